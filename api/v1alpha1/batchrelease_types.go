@@ -134,6 +134,9 @@ type BatchReleaseSpec struct {
 	TTLSecondsAfterFinished *int32 `json:"ttlSecondsAfterFinished,omitempty"`
 }
 
+// The rules below must compile on Kubernetes 1.30. Its CEL cannot compare two optional values, and gives a loop no
+// index, so one rule counts to the most batches that there can be.
+
 // BatchRelease is one operation on some workloads, done a batch of pods at a time.
 //
 // +kubebuilder:object:root=true
@@ -149,9 +152,9 @@ type BatchReleaseSpec struct {
 // +kubebuilder:printcolumn:name="Action",type=string,JSONPath=`.spec.action`,priority=1
 // +kubebuilder:printcolumn:name="Result",type=string,JSONPath=`.status.result`,priority=1
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 63",message="metadata.name must fit a label value: 63 characters at most"
-// +kubebuilder:validation:XValidation:rule="!has(oldSelf.spec.strategy.batches) || oldSelf.spec.strategy.batches.all(i, b, (i >= oldSelf.?status.?begunBatches.orValue(0) && i >= oldSelf.spec.?approved.?batch.orValue(0)) || (has(self.spec.strategy.batches) && i < self.spec.strategy.batches.size() && self.spec.strategy.batches[i] == b))",message="a batch that has begun or is approved cannot be changed",fieldPath=".spec.strategy.batches"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.spec.strategy.batches) || [0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31,32,33,34,35,36,37,38,39,40,41,42,43,44,45,46,47,48,49,50,51,52,53,54,55,56,57,58,59,60,61,62,63,64,65,66,67,68,69,70,71,72,73,74,75,76,77,78,79,80,81,82,83,84,85,86,87,88,89,90,91,92,93,94,95,96,97,98,99].all(i, i >= oldSelf.spec.strategy.batches.size() || (i >= oldSelf.?status.?begunBatches.orValue(0) && i >= oldSelf.spec.?approved.?batch.orValue(0)) || (has(self.spec.strategy.batches) && i < self.spec.strategy.batches.size() && self.spec.strategy.batches[i] == oldSelf.spec.strategy.batches[i]))",message="a batch that has begun or is approved cannot be changed",fieldPath=".spec.strategy.batches"
 // +kubebuilder:validation:XValidation:rule="[oldSelf.?status.?begunBatches.orValue(0), oldSelf.spec.?approved.?batch.orValue(0)].max() <= oldSelf.spec.strategy.?batches.orValue([]).size() || (self.spec.strategy.?batches.orValue([]).size() == oldSelf.spec.strategy.?batches.orValue([]).size() && (has(oldSelf.spec.strategy.rest) ? has(self.spec.strategy.rest) && self.spec.strategy.rest == oldSelf.spec.strategy.rest : !has(self.spec.strategy.rest)))",message="the batches after the listed ones have begun or are approved, so rest cannot be changed and no batch can be added",fieldPath=".spec.strategy"
-// +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?deferTraffic.hasValue() || self.spec.strategy.?deferTraffic == oldSelf.spec.strategy.?deferTraffic || self.spec.strategy.?deferTraffic == oldSelf.status.?deferTraffic",message="was settled when the release started",fieldPath=".spec.strategy.deferTraffic"
+// +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?deferTraffic.hasValue() || (has(self.spec.strategy.deferTraffic) ? self.spec.strategy.deferTraffic in [oldSelf.status.deferTraffic, oldSelf.spec.strategy.?deferTraffic.orValue(oldSelf.status.deferTraffic)] : !has(oldSelf.spec.strategy.deferTraffic))",message="was settled when the release started",fieldPath=".spec.strategy.deferTraffic"
 // +kubebuilder:validation:XValidation:rule="oldSelf.?status.?deferTraffic.orValue(true) || oldSelf.status.phase == 'Finished' || self.spec.strategy == oldSelf.spec.strategy || !(has(self.spec.strategy.batches) && self.spec.strategy.batches.exists(b, has(b.gates) && 'Traffic' in b.gates) || has(self.spec.strategy.rest) && has(self.spec.strategy.rest.gates) && 'Traffic' in self.spec.strategy.rest.gates)",message="a Traffic gate cannot be added to a release that started without deferTraffic",fieldPath=".spec.strategy"
 type BatchRelease struct {
 	metav1.TypeMeta `json:",inline"`

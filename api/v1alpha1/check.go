@@ -121,7 +121,8 @@ type PodHTTPCheck struct {
 	// port is a port number, or the name of a container port.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=15
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 65535 : self.matches('^[-a-z0-9]*[a-z][-a-z0-9]*$')",message="must be a number from 1 to 65535 or a port's name"
+	// +kubebuilder:validation:Pattern=`^[-a-z0-9]*[a-z][-a-z0-9]*$`
+	// +kubebuilder:validation:XValidation:rule="type(self) == string || self >= 1 && self <= 65535",message="must be a number from 1 to 65535 or a port's name"
 	Port intstr.IntOrString `json:"port"`
 
 	// path is the path and query to get. The default is /.

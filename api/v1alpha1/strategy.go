@@ -4,6 +4,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
+// A field that takes a number or a percentage has two rules. The pattern is exact for strings. The CEL rule checks
+// numbers, and explains the usual mistakes in words. It cannot use matches(): before Kubernetes 1.34 the API server
+// prices that as if the string could be 3 MiB long, and refuses the CRD.
+
 // Style is how new pods take the place of old ones.
 //
 // +kubebuilder:validation:MaxLength=16
@@ -76,7 +80,8 @@ type Strategy struct {
 	// percentage of its size. A pod that waits only for traffic counts as ready.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=16
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 1000000 : self.matches('^(100|[1-9][0-9]?)%$')",message="must be a number from 1 to 1000000 or a percentage from 1% to 100%"
+	// +kubebuilder:validation:Pattern=`^(100|[1-9][0-9]?)%$`
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 1000000 : self == '100%' || self != '0%' && self.size() <= 3 && self.endsWith('%')",message="must be a number from 1 to 1000000 or a percentage from 1% to 100%"
 	// +optional
 	MaxInFlight *intstr.IntOrString `json:"maxInFlight,omitempty"`
 
@@ -117,7 +122,8 @@ type Batch struct {
 	// targets or nodeSelector the default is 100%.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=16
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 1000000 : self.matches('^(100|[1-9]?[0-9])%$')",message="must be a number from 0 to 1000000 or a percentage from 0% to 100%"
+	// +kubebuilder:validation:Pattern=`^(100|[1-9]?[0-9])%$`
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 1000000 : self == '100%' || self.size() <= 3 && self.endsWith('%')",message="must be a number from 0 to 1000000 or a percentage from 0% to 100%"
 	// +optional
 	Replicas *intstr.IntOrString `json:"replicas,omitempty"`
 
@@ -185,14 +191,16 @@ type BatchTarget struct {
 	// replicas takes the place of the batch's replicas for this target.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=16
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 1000000 : self.matches('^(100|[1-9]?[0-9])%$')",message="must be a number from 0 to 1000000 or a percentage from 0% to 100%"
+	// +kubebuilder:validation:Pattern=`^(100|[1-9]?[0-9])%$`
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 1000000 : self == '100%' || self.size() <= 3 && self.endsWith('%')",message="must be a number from 0 to 1000000 or a percentage from 0% to 100%"
 	// +optional
 	Replicas *intstr.IntOrString `json:"replicas,omitempty"`
 
 	// maxInFlight takes the place of the strategy's maxInFlight for this target in this batch.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=16
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 1000000 : self.matches('^(100|[1-9][0-9]?)%$')",message="must be a number from 1 to 1000000 or a percentage from 1% to 100%"
+	// +kubebuilder:validation:Pattern=`^(100|[1-9][0-9]?)%$`
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 1000000 : self == '100%' || self != '0%' && self.size() <= 3 && self.endsWith('%')",message="must be a number from 1 to 1000000 or a percentage from 1% to 100%"
 	// +optional
 	MaxInFlight *intstr.IntOrString `json:"maxInFlight,omitempty"`
 }
@@ -203,7 +211,8 @@ type Rest struct {
 	// size. The default is 100%.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=16
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 1000000 : self.matches('^(100|[1-9][0-9]?)%$')",message="must be a number from 1 to 1000000 or a percentage from 1% to 100%"
+	// +kubebuilder:validation:Pattern=`^(100|[1-9][0-9]?)%$`
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 1000000 : self == '100%' || self != '0%' && self.size() <= 3 && self.endsWith('%')",message="must be a number from 1 to 1000000 or a percentage from 1% to 100%"
 	// +optional
 	BatchSize *intstr.IntOrString `json:"batchSize,omitempty"`
 
@@ -224,7 +233,8 @@ type Tolerate struct {
 	// good pod is always needed. The default is 0.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=16
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 1000000 : self.matches('^(100|[1-9]?[0-9])%$')",message="must be a number from 0 to 1000000 or a percentage from 0% to 100%"
+	// +kubebuilder:validation:Pattern=`^(100|[1-9]?[0-9])%$`
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 1000000 : self == '100%' || self.size() <= 3 && self.endsWith('%')",message="must be a number from 0 to 1000000 or a percentage from 0% to 100%"
 	// +optional
 	Pods *intstr.IntOrString `json:"pods,omitempty"`
 

@@ -4,7 +4,7 @@ description: Releases changes to Kubernetes workloads in batches, each smoked an
 type: application
 home: https://github.com/kiln-operator/kiln
 keywords: [release, rollout, canary, batch]
-kubeVersion: ">=1.34.0-0"
+kubeVersion: ">=1.30.0-0"
 # "make dist" stamps both.
 version: 0.0.0-devel
 appVersion: devel

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -58,9 +57,8 @@ func (b Build) compile(ctx context.Context, command string, platforms []Platform
 			path += ".exe"
 		}
 		fmt.Fprintf(os.Stderr, "Building %s %s for %s/%s\n", command, b.Version, p.OS, p.Arch)
-		cmd := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w -X "+versionVariable+"="+b.Version, "-o", path, "./cmd/"+command)
-		cmd.Dir = root
-		cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", "GOFLAGS=-trimpath -buildvcs=false", "GOWORK=off", "GOOS="+p.OS, "GOARCH="+p.Arch)
+		cmd := toolchain.Go(ctx, root, "build", "-ldflags=-s -w -X "+versionVariable+"="+b.Version, "-o", path, "./cmd/"+command)
+		cmd.Env = append(cmd.Env, "GOOS="+p.OS, "GOARCH="+p.Arch)
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return nil, fmt.Errorf("building %s for %s/%s: %w\n%s", command, p.OS, p.Arch, err, out)
 		}

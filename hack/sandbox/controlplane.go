@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -58,12 +60,18 @@ func (s *Sandbox) start(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	if err := s.startAPIServer(ctx, etcd, options.Audit, shared); err != nil {
+	if err := s.startAPIServer(ctx, etcd, options, shared); err != nil {
 		return err
 	}
 	kinds, kindsCtx := errgroup.WithContext(ctx)
 	kinds.Go(func() error { return s.startScheduler(kindsCtx, rate, shared) })
-	kinds.Go(func() error { return s.startNodes(kindsCtx, cmp.Or(options.Nodes, 3)) })
+	running := controllers
+	if options.Network == nil {
+		kinds.Go(func() error { return s.startNodes(kindsCtx, cmp.Or(options.Nodes, 3)) })
+	} else {
+		// A kubelet mounts the certificate authority beside each pod's token.
+		running = append(slices.Clone(controllers), "root-ca-certificate-publisher-controller")
+	}
 	for _, dir := range options.CRDs {
 		kinds.Go(func() error { return s.ApplyCRDs(kindsCtx, dir) })
 	}
@@ -73,7 +81,7 @@ func (s *Sandbox) start(ctx context.Context, options Options) error {
 	if err := kinds.Wait(); err != nil {
 		return err
 	}
-	if err := s.startControllerManager(ctx, rate, shared); err != nil {
+	if err := s.startControllerManager(ctx, running, rate, shared); err != nil {
 		return err
 	}
 	return s.Err()
@@ -93,31 +101,36 @@ func (s *Sandbox) startEtcd(ctx context.Context) (url string, err error) {
 	return url, err
 }
 
-func (s *Sandbox) startAPIServer(ctx context.Context, etcd string, audit bool, args []string) error {
+func (s *Sandbox) startAPIServer(ctx context.Context, etcd string, options Options, args []string) error {
 	port, err := process.FreePort()
 	if err != nil {
 		return err
 	}
-	if err := s.writeCredentials("https://" + process.Loopback(port)); err != nil {
+	address, names := "127.0.0.1", []net.IP(nil)
+	// An endpoint may not be a loopback address. So Services are IPv6, and use each simulated pod's second address.
+	services := []string{"--service-cluster-ip-range=2001:db8:1::/112", "--endpoint-reconciler-type=none"}
+	if network := options.Network; network != nil {
+		// Pods reach the API server at the first address of the Services' range.
+		address, names = network.Address.String(), []net.IP{network.Address.AsSlice(), network.Services.Addr().Next().AsSlice()}
+		services = []string{"--service-cluster-ip-range=" + network.Services.String(), "--kubelet-preferred-address-types=InternalIP"}
+	}
+	if err := s.writeCredentials("https://"+net.JoinHostPort(address, strconv.Itoa(port)), names...); err != nil {
 		return err
 	}
 	if err := s.connect(); err != nil {
 		return err
 	}
-	args = append([]string{
-		"--etcd-servers=" + etcd, "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port=" + strconv.Itoa(port),
+	args = slices.Concat([]string{
+		"--etcd-servers=" + etcd, "--bind-address=" + address, "--advertise-address=" + address, "--secure-port=" + strconv.Itoa(port),
 		"--tls-cert-file=" + s.path(certFile), "--tls-private-key-file=" + s.path(keyFile),
 		"--token-auth-file=" + s.path(tokenFile), "--authorization-mode=RBAC",
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file=" + s.path(signingKeyFile), "--service-account-signing-key-file=" + s.path(signingKeyFile),
-		// An endpoint may not be a loopback address. So Services are IPv6, and use each pod's second address.
-		"--service-cluster-ip-range=2001:db8:1::/112", "--endpoint-reconciler-type=none",
 		// These add taints and finalizers for controllers that do not run here.
 		"--disable-admission-plugins=TaintNodesByCondition,StorageObjectInUseProtection",
-		"--enable-priority-and-fairness=false", "--max-requests-inflight=0", "--max-mutating-requests-inflight=0",
 		"--allow-privileged",
-	}, args...)
-	if audit {
+	}, services, args)
+	if options.Audit {
 		if err := os.WriteFile(s.path("audit.yaml"), []byte(auditPolicy), 0o600); err != nil {
 			return err
 		}
@@ -156,12 +169,10 @@ func (s *Sandbox) StopAPIServer() (start func(context.Context) error, err error)
 		if _, err := s.adopt(scheduler); err != nil {
 			return err
 		}
-		// kwok does not repeat a write that was cut off, but looks at every pod when it starts.
-		kwok, err := s.kill(toolchain.Kwok)
-		if err == nil {
-			_, err = s.adopt(kwok)
-		}
-		return err
+		// A watch that was cut off would wait up to 30 seconds before it tried again.
+		s.kubelets.stop()
+		s.kubelets.start()
+		return nil
 	}, nil
 }
 
@@ -183,13 +194,13 @@ func (s *Sandbox) startScheduler(ctx context.Context, rate int, args []string) e
 	return err
 }
 
-func (s *Sandbox) startControllerManager(ctx context.Context, rate int, args []string) error {
+func (s *Sandbox) startControllerManager(ctx context.Context, running []string, rate int, args []string) error {
 	if rate > 0 {
 		args = append([]string{fmt.Sprint("--kube-api-qps=", rate), fmt.Sprint("--kube-api-burst=", rate)}, args...)
 	}
 	manager, err := s.run(ctx, toolchain.ControllerManager, append([]string{
 		"--kubeconfig=" + s.kubeconfigOf(toolchain.ControllerManager), "--secure-port=0", "--leader-elect=false",
-		"--controllers=" + strings.Join(controllers, ","), "--use-service-account-credentials",
+		"--controllers=" + strings.Join(running, ","), "--use-service-account-credentials", "--root-ca-file=" + s.path(certFile),
 	}, args...)...)
 	if err != nil {
 		return err

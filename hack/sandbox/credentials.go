@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"time"
 
@@ -58,8 +59,8 @@ func WriteKubeconfig(path string, config *rest.Config) error {
 func (s *Sandbox) kubeconfigOf(tool string) string { return s.path(tool + ".kubeconfig") }
 
 // writeCredentials gives each program a user of its own, so that the audit log tells them apart.
-func (s *Sandbox) writeCredentials(server string) error {
-	certPEM, keyPEM, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+func (s *Sandbox) writeCredentials(server string, addresses ...net.IP) error {
+	certPEM, keyPEM, err := cert.GenerateSelfSignedCertKey("127.0.0.1", addresses, nil)
 	if err != nil {
 		return err
 	}
@@ -67,12 +68,12 @@ func (s *Sandbox) writeCredentials(server string) error {
 	if err != nil {
 		return err
 	}
-	var tokens []byte
+	s.kubeletToken = rand.Text()
+	tokens := fmt.Appendf(nil, "%s,kubelet,kubelet,system:masters\n", s.kubeletToken)
 	for user, path := range map[string]string{
 		"admin":                          s.Kubeconfig(),
 		"system:kube-controller-manager": s.kubeconfigOf(toolchain.ControllerManager),
 		"system:kube-scheduler":          s.kubeconfigOf(toolchain.Scheduler),
-		"kwok":                           s.kubeconfigOf(toolchain.Kwok),
 		"kruise-manager":                 s.kubeconfigOf(toolchain.Kruise),
 	} {
 		config := &rest.Config{Host: server, BearerToken: rand.Text(), DisableCompression: true, TLSClientConfig: rest.TLSClientConfig{CAData: certPEM}}

@@ -27,7 +27,7 @@ func (s *Sandbox) Kubectl(ctx context.Context, args ...string) (string, error) {
 
 // KubectlWithInput is Kubectl with a standard input.
 func (s *Sandbox) KubectlWithInput(ctx context.Context, input string, args ...string) (string, error) {
-	path, err := toolchain.Path(ctx, toolchain.Kubectl)
+	path, err := Program(ctx, s.controlPlane, toolchain.Kubectl)
 	if err != nil {
 		return "", err
 	}
@@ -37,6 +37,19 @@ func (s *Sandbox) KubectlWithInput(ctx context.Context, input string, args ...st
 	out, err := cmd.Output()
 	if err != nil {
 		err = fmt.Errorf("kubectl %s: %w: %s", strings.Join(args, " "), err, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return string(out), err
+}
+
+// Helm runs the real Helm, and returns all that the person running it sees. The error quotes that too.
+func (s *Sandbox) Helm(ctx context.Context, args ...string) (string, error) {
+	path, err := toolchain.Path(ctx, toolchain.Helm)
+	if err != nil {
+		return "", err
+	}
+	out, err := s.Command(ctx, path, args...).CombinedOutput()
+	if err != nil {
+		err = fmt.Errorf("helm %s: %w\n%s", args[0], err, out)
 	}
 	return string(out), err
 }

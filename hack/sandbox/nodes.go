@@ -12,14 +12,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
+
+	"github.com/kiln-operator/kiln/hack/sandbox/simulator"
 )
 
-const (
-	// PoolLabel is the label and the taint of a node in a pool.
-	PoolLabel = "sandbox.kiln.dev/pool"
-	// downLabel takes a node away from kwok.
-	downLabel = "sandbox.kiln.dev/down"
-)
+// PoolLabel is the label and the taint of a node in a pool.
+const PoolLabel = "sandbox.kiln.dev/pool"
 
 // A Node describes a simulated node. It has room for 100,000 pods.
 type Node struct {
@@ -38,15 +36,10 @@ func UsePool(pod *corev1.PodSpec, pool string) {
 	pod.Tolerations = append(pod.Tolerations, corev1.Toleration{Key: PoolLabel, Operator: corev1.TolerationOpEqual, Value: pool})
 }
 
-// AddNodes adds nodes and waits until they are Ready.
+// AddNodes adds nodes, which are Ready at once.
 func (s *Sandbox) AddNodes(ctx context.Context, nodes ...Node) error {
 	for _, node := range nodes {
 		if _, err := s.Client.CoreV1().Nodes().Create(ctx, node.object(), metav1.CreateOptions{}); err != nil {
-			return err
-		}
-	}
-	for _, node := range nodes {
-		if err := s.awaitNode(ctx, node.Name); err != nil {
 			return err
 		}
 	}
@@ -69,7 +62,7 @@ func (s *Sandbox) RemoveNode(ctx context.Context, name string) error {
 // tainted and not Ready, and neither are its pods. Pods there no longer start or terminate. None is evicted.
 func (s *Sandbox) NodeDown(ctx context.Context, name string) error {
 	err := s.updateNode(ctx, name, func(node *corev1.Node) {
-		node.Labels[downLabel] = "true"
+		delete(node.Labels, simulator.NodeLabel)
 		node.Spec.Taints = append(slices.DeleteFunc(node.Spec.Taints, unreachable),
 			corev1.Taint{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoSchedule},
 			corev1.Taint{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoExecute, TimeAdded: new(metav1.Now())})
@@ -80,23 +73,23 @@ func (s *Sandbox) NodeDown(ctx context.Context, name string) error {
 	if _, err := s.Client.CoreV1().Nodes().PatchStatus(ctx, name, readyPatch(corev1.ConditionUnknown, "NodeStatusUnknown")); err != nil {
 		return err
 	}
-	return s.eachPodOn(ctx, name, func(pod *corev1.Pod) error { return s.markUnready(ctx, pod, "NodeNotReady") })
+	return s.eachPodOn(ctx, name, func(pod *corev1.Pod) error { return s.markUnready(ctx, pod, simulator.ReasonNodeNotReady) })
 }
 
 // NodeUp brings back a node that is down. Its pods catch up.
 func (s *Sandbox) NodeUp(ctx context.Context, name string) error {
 	err := s.updateNode(ctx, name, func(node *corev1.Node) {
-		delete(node.Labels, downLabel)
+		node.Labels[simulator.NodeLabel] = "true"
 		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, unreachable)
 	})
 	if err != nil {
 		return err
 	}
-	if err := s.awaitNode(ctx, name); err != nil {
+	if _, err := s.Client.CoreV1().Nodes().PatchStatus(ctx, name, readyPatch(corev1.ConditionTrue, "KubeletReady")); err != nil {
 		return err
 	}
 	return s.eachPodOn(ctx, name, func(pod *corev1.Pod) error {
-		if !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == "NodeNotReady" }) {
+		if !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == simulator.ReasonNodeNotReady }) {
 			return nil
 		}
 		return s.markUnready(ctx, pod, "NodeReady")
@@ -109,8 +102,14 @@ func (n Node) object() *corev1.Node {
 		corev1.ResourcePods: resource.MustParse("100k"),
 	}
 	node := &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: map[string]string{corev1.LabelHostname: n.Name, corev1.LabelOSStable: "linux"}},
-		Status:     corev1.NodeStatus{Capacity: room, Allocatable: room},
+		ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: map[string]string{
+			corev1.LabelHostname: n.Name, corev1.LabelOSStable: "linux", simulator.NodeLabel: "true",
+		}},
+		Status: corev1.NodeStatus{
+			Capacity: room, Allocatable: room,
+			Addresses:  []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "127.0.0.1"}},
+			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", LastTransitionTime: metav1.Now()}},
+		},
 	}
 	maps.Copy(node.Labels, n.Labels)
 	if n.Pool != "" {
@@ -121,18 +120,6 @@ func (n Node) object() *corev1.Node {
 }
 
 func unreachable(taint corev1.Taint) bool { return taint.Key == corev1.TaintNodeUnreachable }
-
-func (s *Sandbox) awaitNode(ctx context.Context, name string) error {
-	return poll(ctx, "node "+name+" to be Ready", func(ctx context.Context) (bool, error) {
-		node, err := s.Client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
-		if err != nil {
-			return false, err
-		}
-		return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-		}), s.Err()
-	})
-}
 
 func (s *Sandbox) updateNode(ctx context.Context, name string, change func(*corev1.Node)) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
@@ -160,7 +147,6 @@ func (s *Sandbox) eachPodOn(ctx context.Context, node string, do func(*corev1.Po
 	return nil
 }
 
-// markUnready with the reason NodeNotReady keeps the stages off a pod, even before kwok hears that its node is down.
 func (s *Sandbox) markUnready(ctx context.Context, pod *corev1.Pod, reason string) error {
 	_, err := s.Client.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.StrategicMergePatchType,
 		readyPatch(corev1.ConditionFalse, reason), metav1.PatchOptions{}, "status")

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kiln-operator/kiln/hack/sandbox"
+	"github.com/kiln-operator/kiln/hack/sandbox/simulator"
 )
 
 func (c cluster) createPod(name, image string, change func(*corev1.PodSpec)) {
@@ -39,6 +40,9 @@ func behaviors(c cluster) {
 		"unready":    {"Running"},
 		"slow":       {"Running", "Ready"},
 		"flap":       {"Ready", "Running", "Ready"},
+		"pullretry":  {"ImagePullBackOff", "Ready"},
+		"evicted":    {"Ready", "Failed"},
+		"rejected":   {"Failed"},
 	} {
 		c.createPod(image, image+":1", nil)
 		c.passesThrough(image, states...)
@@ -52,9 +56,9 @@ func behaviors(c cluster) {
 
 	c.createPod("moody", "app", nil)
 	for _, step := range []struct {
-		behavior sandbox.Behavior
+		behavior simulator.Behavior
 		want     string
-	}{{sandbox.AsImage, "Ready"}, {sandbox.Crash, "CrashLoopBackOff"}, {sandbox.Unready, "Running"}, {sandbox.AsImage, "Ready"}} {
+	}{{simulator.AsImage, "Ready"}, {simulator.Crash, "CrashLoopBackOff"}, {simulator.Unready, "Running"}, {simulator.AsImage, "Ready"}} {
 		c.Expect(c.SetBehavior(c.ctx, "default", "moody", step.behavior)).To(Succeed())
 		c.passesThrough("moody", step.want)
 	}
@@ -67,6 +71,21 @@ func behaviors(c cluster) {
 		c.Consistently(version, 100*time.Millisecond).Should(Equal(before))
 	}
 	c.Expect(c.pods("unready", state)()).To(ConsistOf("Running"))
+}
+
+func lateAndSlow(c cluster) {
+	c.createPod("late", "lingering", func(spec *corev1.PodSpec) {
+		spec.TerminationGracePeriodSeconds = new(int64(2))
+		spec.Containers[0].EnvFrom = []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "late"}}}}
+	})
+	c.passesThrough("late", "CreateContainerConfigError")
+	c.apply(`{apiVersion: v1, kind: Secret, metadata: {name: late}}`)
+	c.passesThrough("late", "Ready")
+
+	deleted := time.Now()
+	c.Expect(c.Client.CoreV1().Pods("default").Delete(c.ctx, "late", metav1.DeleteOptions{})).To(Succeed())
+	c.Eventually(c.pods("late", state)).Should(BeEmpty())
+	c.Expect(time.Since(deleted)).To(BeNumerically(">=", 2*time.Second))
 }
 
 func gates(c cluster) {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +18,6 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/kiln-operator/kiln/hack/process"
-	"github.com/kiln-operator/kiln/hack/toolchain"
 )
 
 // Options describe a sandbox. The zero value is the newest Kubernetes with three nodes and no Kruise.
@@ -26,6 +26,11 @@ type Options struct {
 	Dir string
 	// Kruise installs Kruise. InstallKruise does that later.
 	Kruise bool
+	// ControlPlane is a directory with kube-apiserver, kube-controller-manager and kube-scheduler, to run in place of
+	// the pinned ones. If it has etcd and kubectl, those are used too.
+	ControlPlane string
+	// Network prepares the cluster for real nodes, and leaves the simulated ones out.
+	Network *Network
 	// Emulate makes the control plane act as an older version, such as "1.34".
 	Emulate string
 	// Audit records the metadata of every request in AuditLog.
@@ -39,6 +44,14 @@ type Options struct {
 	CRDs []string
 }
 
+// A Network is what a cluster with real nodes needs to know of the network namespace that it runs in.
+type Network struct {
+	// Address is where the API server listens.
+	Address netip.Addr
+	// Services is the range of Services' addresses.
+	Services netip.Prefix
+}
+
 // A Sandbox is a running cluster.
 type Sandbox struct {
 	// Dir holds the kubeconfig, the data and the logs.
@@ -47,9 +60,12 @@ type Sandbox struct {
 	Config *rest.Config
 	Client kubernetes.Interface
 
-	temporary bool
-	mu        sync.Mutex
-	children  []*process.Process
+	temporary    bool
+	controlPlane string
+	kubeletToken string
+	kubelets     *kubelets
+	mu           sync.Mutex
+	children     []*process.Process
 }
 
 // Start builds the programs that are needed, starts them, and returns once pods can run.
@@ -58,7 +74,7 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 	if err := Build(ctx, options); err != nil {
 		return nil, err
 	}
-	s := &Sandbox{temporary: options.Dir == ""}
+	s := &Sandbox{temporary: options.Dir == "", controlPlane: options.ControlPlane}
 	var err error
 	if s.Dir, err = makeDir(options.Dir); err != nil {
 		return nil, err
@@ -67,22 +83,6 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 		return nil, errors.Join(fmt.Errorf("starting the sandbox: %w", err), s.Stop())
 	}
 	return s, nil
-}
-
-// Build builds the programs that Start needs, so that a caller can keep that time out of a deadline.
-func Build(ctx context.Context, options Options) error {
-	names := []string{
-		toolchain.Etcd, toolchain.APIServer, toolchain.ControllerManager, toolchain.Scheduler, toolchain.Kubectl, toolchain.Kwok,
-	}
-	if options.Kruise {
-		names = append(names, toolchain.Kruise)
-	}
-	for _, name := range names {
-		if _, err := toolchain.Path(ctx, name); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // Attach connects to a sandbox that another process runs. Stop then leaves it running.
@@ -105,6 +105,10 @@ func Attach(ctx context.Context, dir string) (*Sandbox, error) {
 func (s *Sandbox) Stop() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.kubelets != nil {
+		s.kubelets.stop()
+		_ = s.kubelets.log.Close() // Nothing is buffered.
+	}
 	for _, child := range slices.Backward(s.children) {
 		child.Kill()
 	}
@@ -147,9 +151,9 @@ func (s *Sandbox) connect() error {
 	return err
 }
 
-// run starts a pinned tool as a child of the sandbox.
+// run starts a program as a child of the sandbox.
 func (s *Sandbox) run(ctx context.Context, tool string, args ...string) (*process.Process, error) {
-	path, err := toolchain.Path(ctx, tool)
+	path, err := Program(ctx, s.controlPlane, tool)
 	if err != nil {
 		return nil, err
 	}

@@ -92,11 +92,12 @@ func TestSandbox(t *testing.T) {
 	t.Parallel()
 	s := start(t, sandbox.Options{Kruise: true}).Sandbox
 	for name, test := range map[string]func(cluster){
-		"behaviors": behaviors, "gates": gates, "jobs": jobs, "nodes": nodes, "rights": rights,
-		"Deployment":  rollout("apps/v1", "Deployment", "replicas: 3,", "", false),
-		"DaemonSet":   rollout("apps/v1", "DaemonSet", "", "", false),
-		"StatefulSet": rollout("apps/v1", "StatefulSet", "replicas: 3, "+claims, "", false),
-		"CloneSet":    rollout("apps.kruise.io/v1alpha1", "CloneSet", "replicas: 3,", "", false),
+		"behaviors": behaviors, "gates": gates, "jobs": jobs, "nodes": nodes, "rights": rights, "late and slow": lateAndSlow,
+		"priority and fairness": priorityAndFairness,
+		"Deployment":            rollout("apps/v1", "Deployment", "replicas: 3,", "", false),
+		"DaemonSet":             rollout("apps/v1", "DaemonSet", "", "", false),
+		"StatefulSet":           rollout("apps/v1", "StatefulSet", "replicas: 3, "+claims, "", false),
+		"CloneSet":              rollout("apps.kruise.io/v1alpha1", "CloneSet", "replicas: 3,", "", false),
 		"CloneSet in place": rollout("apps.kruise.io/v1alpha1", "CloneSet", "replicas: 3, updateStrategy: {type: InPlaceOnly},",
 			"readinessGates: [{conditionType: KruisePodReady}],", true),
 		"Advanced DaemonSet": rollout("apps.kruise.io/v1beta1", "DaemonSet", "", "", false),
@@ -129,6 +130,10 @@ func rollout(apiVersion, kind, spec, podSpec string, inPlace bool) func(cluster)
 			c.Expect(c.pods(name, uid)()).NotTo(ContainElement(BeElementOf(before)))
 		}
 	}
+}
+
+func priorityAndFairness(c cluster) {
+	c.Expect(c.Kubectl(c.ctx, "get", "--raw=/metrics")).To(MatchRegexp(`flowcontrol_dispatched_requests_total\{.*priority_level="workload-high"`))
 }
 
 func rights(c cluster) {

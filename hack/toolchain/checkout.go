@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -28,7 +29,8 @@ func Root() (string, error) {
 }
 
 // BuildCommand builds one of the checkout's own commands, such as kiln-manager, into dir and returns its path.
-func BuildCommand(ctx context.Context, name, dir string) (string, error) {
+// The flags are those of go build, such as -race.
+func BuildCommand(ctx context.Context, name, dir string, flags ...string) (string, error) {
 	root, err := Root()
 	if err != nil {
 		return "", err
@@ -38,23 +40,40 @@ func BuildCommand(ctx context.Context, name, dir string) (string, error) {
 		return "", err
 	}
 	// Without debug information the link takes half as long; stack traces do not need it.
-	if _, err := goCommand(ctx, root, "build", "-ldflags=-s -w", "-o", path, "./cmd/"+name); err != nil {
+	args := slices.Concat([]string{"build", "-ldflags=-s -w", "-o", path}, flags, []string{"./cmd/" + name})
+	if _, err := goCommand(ctx, root, args...); err != nil {
 		return "", fmt.Errorf("building %s: %w", name, err)
 	}
 	return path, nil
 }
 
-// goCommand runs go with the settings of the Makefile, so that all builds share Go's cache.
-func goCommand(ctx context.Context, dir string, args ...string) (string, error) {
+const noDebugInfo = "-dwarf=false"
+
+// Go prepares a go command with the settings of the Makefile, so that all builds share Go's cache. No package is
+// compiled with debug information, and the compiler spends memory to save time.
+func Go(ctx context.Context, dir string, args ...string) *exec.Cmd {
+	cgo := "0"
+	if slices.Contains(args, "-race") {
+		cgo = "1"
+	}
 	cmd := exec.CommandContext(ctx, "go", args...)
 	cmd.Dir = dir
-	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", "GOFLAGS=-trimpath -buildvcs=false", "GOWORK=off",
-		"GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
+	cmd.Env = append(cmd.Environ(), "CGO_ENABLED="+cgo, "GOFLAGS=-trimpath -buildvcs=false -gcflags=all="+noDebugInfo,
+		"GOGC=400", "GOWORK=off", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
+	return cmd
+}
+
+func goCommand(ctx context.Context, dir string, args ...string) (string, error) {
+	return Output(Go(ctx, dir, args...))
+}
+
+// Output runs a command and returns its standard output, trimmed. The error quotes its standard error.
+func Output(cmd *exec.Cmd) (string, error) {
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		return "", fmt.Errorf("go %s: %w\n%s", args[0], err, &stderr)
+		return "", fmt.Errorf("%s: %w\n%s", strings.Join(cmd.Args, " "), err, &stderr)
 	}
 	return strings.TrimSpace(string(out)), nil
 }

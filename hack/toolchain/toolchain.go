@@ -3,18 +3,20 @@
 package toolchain
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/kiln-operator/kiln/hack/process"
+	"golang.org/x/sync/errgroup"
 )
 
 // Names lists the tools.
@@ -31,31 +33,46 @@ func Path(ctx context.Context, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	cache, err := os.UserCacheDir()
+	executable := cmp.Or(t.executable, name)
+	dir, err := CacheDir("tools", executable+"-"+version)
 	if err != nil {
 		return "", err
 	}
-	path := filepath.Join(cache, "kiln", "tools", name+"-"+version, name)
-	if exists(path) {
-		return path, nil
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return "", err
-	}
-	defer showProgress(name)()
-	unlock, err := process.Lock(ctx, path+".lock")
+	err = Once(ctx, filepath.Join(dir, executable), "Building "+executable, func(output string) error {
+		_, err := goCommand(ctx, source, append(t.buildArgs(), "-o", output, t.pkg)...)
+		return err
+	})
 	if err != nil {
-		return "", err
-	}
-	defer unlock()
-	if exists(path) {
-		return path, nil
-	}
-	// The rename keeps a half-written file from ever being taken for the tool.
-	if _, err := goCommand(ctx, source, append(t.buildArgs(), "-o", path+".new", t.pkg)...); err != nil {
 		return "", fmt.Errorf("building %s: %w", name, err)
 	}
-	return path, os.Rename(path+".new", path)
+	path := filepath.Join(dir, name)
+	if !exists(path) {
+		if err := os.Symlink(executable, path); err != nil && !errors.Is(err, fs.ErrExist) {
+			return "", err
+		}
+	}
+	return path, nil
+}
+
+// Build builds the tools that are not in the cache. Kruise has its own version of every library, so it is built
+// beside the others: that keeps the cores busy while one build downloads or links. The others share libraries,
+// which would be compiled twice if they were built at once.
+func Build(ctx context.Context, names ...string) error {
+	builds, ctx := errgroup.WithContext(ctx)
+	for _, kruise := range []bool{true, false} {
+		builds.Go(func() error {
+			for _, name := range names {
+				if (name == Kruise) != kruise {
+					continue
+				}
+				if _, err := Path(ctx, name); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return builds.Wait()
 }
 
 // SourceDir returns the directory of a Go module at the version that a tool is built with.
@@ -80,7 +97,11 @@ func lookup(name string) (t tool, source string, err error) {
 }
 
 func (t tool) buildArgs() []string {
-	return []string{"build", "-ldflags=-s -w " + t.ldflags, "-tags=" + t.tags}
+	args := []string{"build", "-ldflags=-s -w " + t.ldflags, "-tags=" + t.tags}
+	if t.noInlining != "" {
+		args = append(args, "-gcflags="+t.noInlining+"="+noDebugInfo+" -l", "-gcflags=std="+noDebugInfo)
+	}
+	return args
 }
 
 // version is a digest of everything that decides what the build gives.
@@ -98,27 +119,4 @@ func (t tool) version(source string) (string, error) {
 		input = append(input, content...)
 	}
 	return fmt.Sprintf("%.8x", sha256.Sum256(input)), nil
-}
-
-// showProgress reports on standard error until the returned function is called.
-func showProgress(name string) (stop func()) {
-	fmt.Fprintf(os.Stderr, "Building %s (once; it is kept for later runs)\n", name)
-	start, ticker, done := time.Now(), time.NewTicker(30*time.Second), make(chan struct{})
-	go func() {
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ticker.C:
-				fmt.Fprintf(os.Stderr, "  still building %s after %s\n", name, time.Since(start).Round(time.Second))
-			case <-done:
-				return
-			}
-		}
-	}()
-	return func() { close(done) }
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -1,6 +1,7 @@
 package toolchain
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -46,6 +47,22 @@ func TestBuildsOnceForEachVersion(t *testing.T) {
 	write("kruise/main.go", "not Go")
 	g.Expect(Path(t.Context(), Kruise)).Error().To(MatchError(ContainSubstring("main.go")))
 	g.Expect(Path(t.Context(), "hammer")).Error().To(MatchError(ContainSubstring("kubectl")))
+}
+
+// Go's cache holds a package once for each version of it and of what it imports. One stray version of a small library
+// makes a cold build compile client-go again, which takes minutes.
+func TestModulesThatShareLibrariesAgreeOnVersions(t *testing.T) {
+	g, versions := NewWithT(t), map[string]string{}
+	for _, dir := range []string{"../..", "../tools/kubernetes", "../tools/helm", "../tools/controller-gen"} {
+		pins, err := os.ReadFile(dir + "/go.mod")
+		g.Expect(err).NotTo(HaveOccurred())
+		for _, pin := range regexp.MustCompile(`(?m)^\t(\S+) (v\S+)`).FindAllStringSubmatch(string(pins), -1) {
+			module, version := pin[1], pin[2]
+			versions[module] = cmp.Or(versions[module], version)
+			g.Expect(version).To(Equal(versions[module]), "%s in %s/go.mod", module, dir)
+		}
+	}
+	g.Expect(versions).To(HaveKey("k8s.io/client-go"))
 }
 
 func TestKubernetesIsStampedWithItsVersion(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
-	"github.com/kiln-operator/kiln/hack/sandbox"
+	"github.com/kiln-operator/kiln/hack/sandbox/simulator"
 	"github.com/kiln-operator/kiln/internal/release"
 )
 
@@ -30,7 +30,7 @@ func jobTemplate(image string) batchv1.JobTemplateSpec {
 }
 
 // jobQuestion makes a CronJob whose pods behave as given.
-func (c cluster) jobQuestion(behavior sandbox.Behavior) release.Question {
+func (c cluster) jobQuestion(behavior simulator.Behavior) release.Question {
 	name := string(behavior)
 	c.Expect(c.admin.Create(c.ctx, &batchv1.CronJob{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
@@ -66,12 +66,12 @@ func (c cluster) startJob(q release.Question) (batchv1.Job, corev1.Pod) {
 func testJobOutcomes(c cluster) {
 	c.Expect(c.ask(c.question(api.Check{Job: &api.JobCheck{CronJob: "absent"}}))).To(say(release.Broken, "reading CronJob absent"))
 
-	q := c.jobQuestion(sandbox.Unready)
+	q := c.jobQuestion(simulator.Unready)
 	job, _ := c.startJob(q)
 	c.Expect(c.admin.Delete(c.ctx, &job)).To(Succeed())
 	c.Expect(c.ask(q)).To(say(release.Broken, "was deleted"))
 
-	q = c.jobQuestion(sandbox.Fail)
+	q = c.jobQuestion(simulator.Fail)
 	c.Expect(c.ask(q)).To(say(release.Fail, "BackoffLimitExceeded"))
 
 	q.Attempt++
@@ -82,7 +82,7 @@ func testJobOutcomes(c cluster) {
 }
 
 func testJobIsFoundAgain(c cluster) {
-	q := c.jobQuestion(sandbox.Unready)
+	q := c.jobQuestion(simulator.Unready)
 	job, pod := c.startJob(q)
 	c.Ask(nameOf(q), nil)
 	c.running.Wait()
@@ -90,7 +90,7 @@ func testJobIsFoundAgain(c cluster) {
 	c.shutDown()
 
 	c.bench = newBench(c.t, c.client)
-	c.Expect(c.sandbox.SetBehavior(c.ctx, pod.Namespace, pod.Name, sandbox.Healthy)).To(Succeed())
+	c.Expect(c.sandbox.SetBehavior(c.ctx, pod.Namespace, pod.Name, simulator.Healthy)).To(Succeed())
 	c.Expect(c.ask(q)).To(say(release.Pass, job.Name+" completed"))
 	c.Expect(c.ask(q)).To(say(release.Pass, job.Name+" completed"))
 	c.Expect(c.jobs()).To(ConsistOf(HaveField("UID", job.UID)))
@@ -100,7 +100,7 @@ func testJobIsFoundAgain(c cluster) {
 }
 
 func testJobsDoNotPileUp(c cluster) {
-	failing, q := c.jobQuestion(sandbox.Fail), c.jobQuestion(sandbox.Healthy)
+	failing, q := c.jobQuestion(simulator.Fail), c.jobQuestion(simulator.Healthy)
 	c.Expect(c.ask(failing)).To(say(release.Fail, "failed"))
 	for sample := range 3 {
 		q.Key = strconv.Itoa(sample)
@@ -110,7 +110,7 @@ func testJobsDoNotPileUp(c cluster) {
 }
 
 func testJobEndsWithItsRelease(c cluster) {
-	q := c.jobQuestion(sandbox.Unready)
+	q := c.jobQuestion(simulator.Unready)
 	c.startJob(q)
 	c.owner.Status.Ending = &api.Ending{Result: api.ResultCanceled, Reason: api.ReasonCanceled}
 	c.Expect(c.admin.Status().Update(c.ctx, c.owner)).To(Succeed())
@@ -120,7 +120,7 @@ func testJobEndsWithItsRelease(c cluster) {
 }
 
 func testJobTimeout(c cluster) {
-	q := c.jobQuestion(sandbox.Unready)
+	q := c.jobQuestion(simulator.Unready)
 	q.Expires = time.Now().Add(3 * time.Second)
 	c.Expect(c.ask(q)).To(say(release.Broken, "did not end in time"))
 	c.shutDown()

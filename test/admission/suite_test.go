@@ -6,6 +6,7 @@ package admission_test
 import (
 	"context"
 	"encoding/json"
+	"os"
 	"path/filepath"
 	"testing"
 	"time"
@@ -32,8 +33,16 @@ type form string
 
 const (
 	policies form = "policies"
-	webhook  form = "webhook on 1.34"
+	webhook  form = "webhook"
 )
+
+// labels puts the webhook's specs among those that also run on real older control planes.
+func (f form) labels() Labels {
+	if f == webhook {
+		return Label("older")
+	}
+	return Label()
+}
 
 var (
 	sandboxes = map[form]*sandbox.Sandbox{}
@@ -61,12 +70,18 @@ func TestAdmission(t *testing.T) {
 }
 
 var _ = SynchronizedBeforeSuite(func() []byte {
-	// The policies go in before Kruise, which they must then cover.
-	start(policies, sandbox.Options{})
-	kubectl("apply", "-k", config("admission"))
-	Expect(cluster.InstallKruise(ctx)).To(Succeed())
+	older := sandbox.Options{Kruise: true, ControlPlane: os.Getenv(sandbox.ControlPlaneVariable)}
+	if older.ControlPlane == "" {
+		older.Emulate = "1.34"
+	}
+	if policies.labels().MatchesLabelFilter(GinkgoLabelFilter()) {
+		// The policies go in before Kruise, which they must then cover.
+		start(policies, sandbox.Options{})
+		kubectl("apply", "-k", config("admission"))
+		Expect(cluster.InstallKruise(ctx)).To(Succeed())
+	}
 
-	start(webhook, sandbox.Options{Emulate: "1.34", Kruise: true})
+	start(webhook, older)
 	address := process.Loopback(must(process.FreePort()))
 	Expect(webhookform.Install(ctx, cluster, address)).To(Succeed())
 	served = &replica{address: address}
@@ -129,7 +144,7 @@ func use(f form) {
 func inBothForms(specs func()) func() {
 	return func() {
 		for _, f := range []form{policies, webhook} {
-			Context("("+string(f)+")", func() {
+			Context("("+string(f)+")", f.labels(), func() {
 				BeforeEach(func() { use(f) })
 				specs()
 			})

@@ -97,7 +97,7 @@ func certificateSecret() *corev1.Secret {
 	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "kiln-system", Name: "kiln-webhook"}}
 }
 
-var _ = Describe("The webhook", Serial, func() {
+var _ = Describe("The webhook", Serial, webhook.labels(), func() {
 	BeforeEach(func() { use(webhook) })
 	AfterEach(func() {
 		served.stop()

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	hook "github.com/kiln-operator/kiln/api/webhook/v1alpha1"
-	"github.com/kiln-operator/kiln/hack/sandbox"
+	"github.com/kiln-operator/kiln/hack/sandbox/simulator"
 	. "github.com/kiln-operator/kiln/test/harness"
 )
 
@@ -132,7 +132,7 @@ func startPodServers(status func(*corev1.Pod) int) *podServers {
 		defer close(stopped)
 		for event := range pods.ResultChan() {
 			pod, ok := event.Object.(*corev1.Pod)
-			if !ok || pod.Status.PodIP == "" || pod.DeletionTimestamp != nil || pod.Annotations[sandbox.BehaviorAnnotation] != string(sandbox.Unready) {
+			if !ok || pod.Status.PodIP == "" || pod.DeletionTimestamp != nil || pod.Annotations[simulator.BehaviorAnnotation] != string(simulator.Unready) {
 				continue
 			}
 			s.mu.Lock()
@@ -144,7 +144,7 @@ func startPodServers(status func(*corev1.Pod) int) *podServers {
 				Expect(err).NotTo(HaveOccurred())
 				go func() { _ = server.Serve(listener) }()
 			}
-			_ = c.Sandbox.SetBehavior(c.Ctx, pod.Namespace, pod.Name, sandbox.Healthy) // The pod may have gone.
+			_ = c.Sandbox.SetBehavior(c.Ctx, pod.Namespace, pod.Name, simulator.Healthy) // The pod may have gone.
 		}
 	}()
 	DeferCleanup(func() {
@@ -157,7 +157,7 @@ func startPodServers(status func(*corev1.Pod) int) *podServers {
 
 func (s *podServers) option() Option {
 	return Template(func(t *corev1.PodTemplateSpec) {
-		t.Annotations = map[string]string{sandbox.BehaviorAnnotation: string(sandbox.Unready)}
+		t.Annotations = map[string]string{simulator.BehaviorAnnotation: string(simulator.Unready)}
 		t.Spec.Containers[0].Ports = []corev1.ContainerPort{{Name: "http", ContainerPort: int32(s.port)}}
 	})
 }

@@ -14,7 +14,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
-	"github.com/kiln-operator/kiln/hack/sandbox"
+	"github.com/kiln-operator/kiln/hack/sandbox/simulator"
 	. "github.com/kiln-operator/kiln/test/harness"
 	"github.com/kiln-operator/kiln/test/harness/proxy"
 	"github.com/kiln-operator/kiln/test/harness/relay"
@@ -137,7 +137,7 @@ var _ = Describe("The connection to another cluster", func() {
 		r.AwaitGate(1, api.GateFinish)
 		before := reads.Load()
 		Consistently(reads.Load, 2*time.Second).Should(Equal(before))
-		Here().SetBehavior(web.PodsOn(V2)[0], sandbox.Crash)
+		Here().SetBehavior(web.PodsOn(V2)[0], simulator.Crash)
 		r.AwaitWaiting(api.ReasonFailure)
 		Expect(reads.Load()).To(Equal(before))
 	})

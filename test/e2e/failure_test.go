@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
-	"github.com/kiln-operator/kiln/hack/sandbox"
+	"github.com/kiln-operator/kiln/hack/sandbox/simulator"
 	. "github.com/kiln-operator/kiln/test/harness"
 	"github.com/kiln-operator/kiln/test/harness/record"
 )
@@ -119,13 +119,13 @@ var _ = Describe("A bad version", func() {
 					victim = pod
 				}
 			}
-			Here().SetBehavior(victim, sandbox.Crash)
+			Here().SetBehavior(victim, simulator.Crash)
 			if kind.InPlace {
 				// The annotation would outlast the image, so it goes when the image does.
 				web.AwaitPods("the bad pod's return", func([]*corev1.Pod) bool {
 					return !slices.ContainsFunc(web.PodsOn(V2), func(pod *corev1.Pod) bool { return pod.UID == victim.UID })
 				})
-				Here().SetBehavior(victim, sandbox.AsImage)
+				Here().SetBehavior(victim, simulator.AsImage)
 			}
 			Expect(r.AwaitResult(api.ResultRolledBack).Message).To(And(ContainSubstring("batch 2 failed"), ContainSubstring(victim.Name)))
 			web.AwaitReady(Counts{V1: 4})
@@ -144,7 +144,7 @@ var _ = Describe("A bad version", func() {
 			r.AwaitGate(2, api.GateFinish)
 			Expect(web.Images()).To(Equal(Counts{V2: 2}))
 			victim := web.Pods()[0]
-			Here().SetBehavior(victim, sandbox.Crash)
+			Here().SetBehavior(victim, simulator.Crash)
 			r.Await("the failure", func(s api.BatchReleaseStatus) bool { return s.Ending != nil })
 			if kind.InPlace {
 				Here().DeletePod(victim)
@@ -205,12 +205,12 @@ var _ = Describe("A bad version", func() {
 		It("of a "+kind.Title+" that is running has its broken pod replaced first", func() {
 			web := kind.Create("web", Size(3))
 			broken := web.Pods()[0]
-			Here().SetBehavior(broken, sandbox.Unready)
+			Here().SetBehavior(broken, simulator.Unready)
 			web.AwaitPods("an unready pod", func(pods []*corev1.Pod) bool { return !record.Serving(pods[0]) })
 			r := web.Release(V2, oneThenGate)
 			if kind.InPlace {
 				web.AwaitImages(Counts{V1: 2, V2: 1})
-				Here().SetBehavior(broken, sandbox.AsImage)
+				Here().SetBehavior(broken, simulator.AsImage)
 			}
 			r.AwaitGate(1, api.GateFinish)
 			web.AwaitReady(Counts{V1: 2, V2: 1})

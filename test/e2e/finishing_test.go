@@ -5,7 +5,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
-	"github.com/kiln-operator/kiln/hack/sandbox"
+	"github.com/kiln-operator/kiln/hack/sandbox/simulator"
 	. "github.com/kiln-operator/kiln/test/harness"
 )
 
@@ -53,7 +53,7 @@ var _ = Describe("A release that has pods to move in Finalizing", func() {
 			r.Steer(`{skip: [1], strategy: {deadline: 10m, schedule: [{cron: "0 0 29 2 *", duration: 1s}]}}`)
 			Expect(r.AwaitMessage("waits for the schedule").Phase).To(Equal(api.PhaseFinalizing))
 			for _, pod := range web.PodsOn(UnreadyImage) {
-				Here().SetBehavior(pod, sandbox.Healthy)
+				Here().SetBehavior(pod, simulator.Healthy)
 			}
 			r.Await("the mended pods", func(s api.BatchReleaseStatus) bool { return s.Targets[0].Ready == 4 })
 			Expect(web.ReadyImages()).To(Equal(Counts{V1: 4, UnreadyImage: 4}))
@@ -72,7 +72,7 @@ var _ = Describe("A release that has pods to move in Finalizing", func() {
 		before := web.PodUIDs()
 		mended := web.PodsOn(CrashImage)
 		for _, pod := range mended {
-			Here().SetBehavior(pod, sandbox.Healthy)
+			Here().SetBehavior(pod, simulator.Healthy)
 		}
 		r.Await("the mended pods", func(s api.BatchReleaseStatus) bool { return int(s.Targets[0].Ready) == len(mended) })
 		Expect(web.PodUIDs()).To(Equal(before))

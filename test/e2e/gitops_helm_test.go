@@ -10,7 +10,6 @@ import (
 	. "github.com/onsi/gomega"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
-	"github.com/kiln-operator/kiln/hack/toolchain"
 
 	. "github.com/kiln-operator/kiln/test/harness"
 )
@@ -40,14 +39,8 @@ func shopPolicy(strategy string, workloads ...*Workload) string {
 }
 
 func (c shopChart) helm(args ...string) error {
-	path, err := toolchain.Path(c.cluster.Ctx, toolchain.Helm)
-	if err != nil {
-		return err
-	}
-	if out, err := c.cluster.Sandbox.Command(c.cluster.Ctx, path, append(args, "--namespace="+c.cluster.Namespace)...).CombinedOutput(); err != nil {
-		return fmt.Errorf("helm %s: %w\n%s", args[0], err, out)
-	}
-	return nil
+	_, err := c.cluster.Sandbox.Helm(c.cluster.Ctx, append(args, "--namespace="+c.cluster.Namespace)...)
+	return err
 }
 
 func (c shopChart) upgrade(image string, flags ...string) error {

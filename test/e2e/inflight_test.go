@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
-	"github.com/kiln-operator/kiln/hack/sandbox"
+	"github.com/kiln-operator/kiln/hack/sandbox/simulator"
 	. "github.com/kiln-operator/kiln/test/harness"
 	"github.com/kiln-operator/kiln/test/harness/record"
 )
@@ -16,7 +16,7 @@ import (
 var _ = Describe("maxInFlight", func() {
 	// The new pods stay unready until the spec mends them.
 	inFlight := func(pod *corev1.Pod) bool {
-		return pod.Spec.Containers[0].Image == UnreadyImage && pod.Annotations[sandbox.BehaviorAnnotation] == ""
+		return pod.Spec.Containers[0].Image == UnreadyImage && pod.Annotations[simulator.BehaviorAnnotation] == ""
 	}
 
 	DescribeTable("starts the next pod as each turns ready, and no sooner",
@@ -33,9 +33,9 @@ var _ = Describe("maxInFlight", func() {
 				if mended == 0 {
 					straggler = flying[0]
 				}
-				Here().SetBehavior(flying[slices.IndexFunc(flying, func(pod *corev1.Pod) bool { return pod.UID != straggler.UID })], sandbox.Healthy)
+				Here().SetBehavior(flying[slices.IndexFunc(flying, func(pod *corev1.Pod) bool { return pod.UID != straggler.UID })], simulator.Healthy)
 			}
-			Here().SetBehavior(straggler, sandbox.Healthy)
+			Here().SetBehavior(straggler, simulator.Healthy)
 			r.AwaitGate(1, api.GateFinish)
 			Expect(podRangeSince(r, web, inFlight).Most).To(Equal(2))
 			Expect(web.ReadyImages()).To(HaveKeyWithValue(UnreadyImage, pods))

@@ -10,7 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
-	"github.com/kiln-operator/kiln/hack/sandbox"
+	"github.com/kiln-operator/kiln/hack/sandbox/simulator"
 	. "github.com/kiln-operator/kiln/test/harness"
 )
 
@@ -86,7 +86,7 @@ var _ = Describe("The page for the person on call", func() {
 				r = onCallRelease(web)
 			}
 			crash := func() {
-				Here().SetBehavior(web.PodsOn(V2)[0], sandbox.Crash)
+				Here().SetBehavior(web.PodsOn(V2)[0], simulator.Crash)
 				r.AwaitWaiting(api.ReasonFailure)
 			}
 

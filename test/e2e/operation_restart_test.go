@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
-	"github.com/kiln-operator/kiln/hack/sandbox"
+	"github.com/kiln-operator/kiln/hack/sandbox/simulator"
 	. "github.com/kiln-operator/kiln/test/harness"
 	"github.com/kiln-operator/kiln/test/harness/record"
 )
@@ -22,7 +22,7 @@ import (
 // takePodDown turns a pod unready, and waits until it is.
 func takePodDown(w *Workload, down *corev1.Pod) {
 	GinkgoHelper()
-	w.Cluster.SetBehavior(down, sandbox.Unready)
+	w.Cluster.SetBehavior(down, simulator.Unready)
 	w.AwaitPods("an unready pod", func(pods []*corev1.Pod) bool {
 		return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.UID == down.UID && !record.Serving(pod) })
 	})
@@ -79,7 +79,7 @@ var _ = Describe("A Restart", func() {
 			r.AwaitMessage("keep-two")
 			Expect(web.PodUIDs()).To(Equal(before))
 
-			Here().SetBehavior(pods[0], sandbox.AsImage)
+			Here().SetBehavior(pods[0], simulator.AsImage)
 			// A budget knows an evicted pod by name, and may count a StatefulSet's new one as disrupted for two minutes.
 			Eventually(r.Status, 2*time.Minute+Patience).Should(HaveField("Result", api.ResultSucceeded))
 			Expect(podsEverMade(web)).To(Equal(5))
@@ -104,7 +104,7 @@ var _ = Describe("A Restart", func() {
 		r.Approve(2)
 		r.AwaitMessage("keep-two")
 		Expect(web.PodUIDs()).To(ConsistOf(fresh.UID, pods[1].UID, pods[2].UID))
-		Here().SetBehavior(fresh, sandbox.AsImage)
+		Here().SetBehavior(fresh, simulator.AsImage)
 		r.AwaitResult(api.ResultSucceeded)
 		Expect(fewestServing(web, 3)).To(Equal(2))
 	})

@@ -16,7 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
-	"github.com/kiln-operator/kiln/hack/sandbox"
+	"github.com/kiln-operator/kiln/hack/sandbox/simulator"
 	. "github.com/kiln-operator/kiln/test/harness"
 )
 
@@ -46,7 +46,7 @@ func finishSample(r *Release, gates ...api.Approval) {
 	r.AwaitResult(api.ResultSucceeded)
 }
 
-var _ = Describe("The sample", func() {
+var _ = Describe("The sample", Label("older"), func() {
 	const old, released = "shop/web:1", "shop/web:2"
 	var web, backend *Workload
 	setUp := func(replace ...string) {
@@ -135,7 +135,7 @@ var _ = Describe("The sample", func() {
 		"check-podhttp": func(name string) {
 			pods := startPodServers(func(*corev1.Pod) int { return http.StatusOK })
 			setUp("8080", strconv.Itoa(pods.port),
-				"      labels: {app: web}", fmt.Sprintf("      labels: {app: web}\n      annotations: {%s: %s}", sandbox.BehaviorAnnotation, sandbox.Unready))
+				"      labels: {app: web}", fmt.Sprintf("      labels: {app: web}\n      annotations: {%s: %s}", simulator.BehaviorAnnotation, simulator.Unready))
 			finishSample(applySample(name, ""))
 			expectEnd(web, Counts{released: 4})
 			Expect(pods.requests()).To(And(HaveLen(4), HaveEach(HaveSuffix("/selftest"))))

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
-	"github.com/kiln-operator/kiln/hack/sandbox"
+	"github.com/kiln-operator/kiln/hack/sandbox/simulator"
 	. "github.com/kiln-operator/kiln/test/harness"
 	"github.com/kiln-operator/kiln/test/harness/record"
 )
@@ -171,7 +171,7 @@ var _ = Describe("Style Surge", func() {
 			old := web.PodUIDs()
 			r := web.Release(V2, blueGreen)
 			r.AwaitGate(1, api.GateFinish)
-			Here().SetBehavior(web.PodsOn(V2)[0], sandbox.Crash)
+			Here().SetBehavior(web.PodsOn(V2)[0], simulator.Crash)
 			r.AwaitWaiting(api.ReasonFailure)
 			r.Steer(`retries: 1`)
 			r.AwaitGate(1, api.GateFinish)
@@ -179,7 +179,7 @@ var _ = Describe("Style Surge", func() {
 			Expect(web.PodUIDs()).To(ContainElements(old))
 
 			r.Steer(`strategy: {tolerate: {pods: 1}}`)
-			Here().SetBehavior(web.PodsOn(V2)[0], sandbox.Crash)
+			Here().SetBehavior(web.PodsOn(V2)[0], simulator.Crash)
 			r.Await("the bad pod", func(s api.BatchReleaseStatus) bool { return len(s.Batch().BadPods) == 1 })
 			r.Approve(1)
 			r.AwaitResult(api.ResultSucceeded)
@@ -214,7 +214,7 @@ var _ = Describe("Style Surge", func() {
 	It("loses a CloneSet's old pod that turns unready", func() {
 		web := CloneSet.Create("web", Size(3))
 		web.Release(V2, blueGreen).AwaitGate(1, api.GateFinish)
-		Here().SetBehavior(web.PodsOn(V1)[0], sandbox.Unready)
+		Here().SetBehavior(web.PodsOn(V1)[0], simulator.Unready)
 		web.AwaitImages(Counts{V1: 2, V2: 3})
 	})
 

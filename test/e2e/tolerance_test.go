@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
-	"github.com/kiln-operator/kiln/hack/sandbox"
+	"github.com/kiln-operator/kiln/hack/sandbox/simulator"
 	. "github.com/kiln-operator/kiln/test/harness"
 )
 
@@ -22,14 +22,14 @@ var _ = Describe("A batch with bad pods", func() {
 			r := web.Release(V2, oneThenGate)
 			r.AwaitGate(1, api.GateFinish)
 			first := web.PodsOn(V2)[0]
-			Here().SetBehavior(first, sandbox.Crash)
+			Here().SetBehavior(first, simulator.Crash)
 			awaitFailedBatch(r, 1, api.ReasonBadPods)
 
 			r.Steer(`retries: 1`)
 			r.AwaitGate(1, api.GateFinish)
 			web.AwaitReady(Counts{V1: 3, V2: 1})
 			Expect(web.PodUIDs()).NotTo(ContainElement(first.UID))
-			Here().SetBehavior(web.PodsOn(V2)[0], sandbox.Crash)
+			Here().SetBehavior(web.PodsOn(V2)[0], simulator.Crash)
 			awaitFailedBatch(r, 1, api.ReasonBadPods)
 
 			r.Steer(`skip: [1]`)
@@ -44,12 +44,12 @@ var _ = Describe("A batch with bad pods", func() {
 			r := web.Release(V2, `strategy: {batches: [{replicas: 2, gates: [Finish]}, {replicas: 4, gates: [Finish]}], tolerate: {pods: 1}}`)
 			r.AwaitGate(1, api.GateFinish)
 			pods := web.PodsOn(V2)
-			Here().SetBehavior(pods[0], sandbox.Crash)
+			Here().SetBehavior(pods[0], simulator.Crash)
 			r.Await("a bad pod", func(s api.BatchReleaseStatus) bool { return len(s.Batch().BadPods) == 1 })
 			r.Approve(1)
 			r.AwaitGate(2, api.GateFinish)
 			Expect(web.Images()).To(Equal(Counts{V1: 1, V2: 4}))
-			Here().SetBehavior(pods[1], sandbox.Crash)
+			Here().SetBehavior(pods[1], simulator.Crash)
 			Expect(awaitFailedBatch(r, 2, api.ReasonBadPods).Batches[1].BadPods).To(HaveLen(2))
 		})
 
@@ -87,7 +87,7 @@ var _ = Describe("A batch with bad pods", func() {
 		r.AwaitGate(2, api.GateFinish)
 		r.Steer(`{paused: true, approved: {batch: 2}}`)
 		r.AwaitPhase(2, api.PhaseBaked)
-		Here().SetBehavior(first, sandbox.Crash)
+		Here().SetBehavior(first, simulator.Crash)
 		awaitFailedBatch(r, 2, api.ReasonBadPods)
 		r.Steer(`{paused: false, skip: [2]}`)
 		r.AwaitResult(api.ResultSucceeded)
@@ -103,7 +103,7 @@ var _ = Describe("A batch with bad pods", func() {
 		web := Deployment.Create("web")
 		r := web.Release(V2, `strategy: {batches: [{replicas: 2, gates: [Finish]}], tolerate: {pods: 1, after: 1h}}`)
 		r.AwaitGate(1, api.GateFinish)
-		Here().SetBehavior(web.PodsOn(V2)[0], sandbox.Unready)
+		Here().SetBehavior(web.PodsOn(V2)[0], simulator.Unready)
 		r.Await("an unready pod", func(s api.BatchReleaseStatus) bool { return s.Targets[0].Ready == 1 })
 		r.Steer(`{approved: {batch: 1}, strategy: {deadline: 1s}}`)
 		r.AwaitMessage("1 of 2 new pods available")

@@ -35,7 +35,7 @@ func named[T metav1.Object](objects []metav1.Object, name string) (found T) {
 func (c *Cluster) live() view {
 	return func(resource schema.GroupVersionResource) []metav1.Object {
 		GinkgoHelper()
-		return must(c.recorder.Live(c.Ctx, resource))
+		return Must(c.recorder.Live(c.Ctx, resource))
 	}
 }
 

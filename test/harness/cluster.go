@@ -57,7 +57,7 @@ func (s *site) enter(namespace string) *Cluster {
 	// No pod can be made until this exists, and its controller may be busy.
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "default"}}
 	Expect(client.IgnoreAlreadyExists(c.Client.Create(ctx, account))).To(Succeed())
-	c.recorder = must(record.Start(ctx, s.Config, namespace))
+	c.recorder = Must(record.Start(ctx, s.Config, namespace))
 	DeferCleanup(c.leave)
 	DeferCleanup(c.judge)
 	return c
@@ -66,7 +66,7 @@ func (s *site) enter(namespace string) *Cluster {
 // Breaches returns the broken promises so far. Every spec ends by expecting none.
 func (c *Cluster) Breaches() []promise.Breach {
 	GinkgoHelper()
-	events := must(c.recorder.Events(c.Ctx))
+	events := Must(c.recorder.Events(c.Ctx))
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return promise.Judge(events, c.excuses)
@@ -78,7 +78,7 @@ func (c *Cluster) ExpectBreaches() { c.unjudged = true }
 // History returns every version that the namespace's pods, ReplicaSets, workloads and releases have had, in order.
 func (c *Cluster) History() []record.Event {
 	GinkgoHelper()
-	return must(c.recorder.Events(c.Ctx))
+	return Must(c.recorder.Events(c.Ctx))
 }
 
 // Excuse says that the spec removes these pods itself, by other means than DeletePod and EvictPod.
@@ -93,7 +93,7 @@ func (c *Cluster) Excuse(pods ...*corev1.Pod) {
 // HasPolicies reports whether the admission rules run in the API server, and so act with the operator down.
 func (c *Cluster) HasPolicies() bool {
 	GinkgoHelper()
-	return must(operator.HasPolicies(c.Sandbox))
+	return Must(operator.HasPolicies(c.Sandbox))
 }
 
 func (c *Cluster) judge() {

@@ -27,7 +27,7 @@ func (c *Cluster) Describe() string {
 		status := release.Status
 		status.Batches = status.Batches[max(0, len(status.Batches)-2):]
 		fmt.Fprintf(&text, "BatchRelease %s, generation %d: %s\n%s\n",
-			release.Name, release.Generation, must(json.Marshal(release.Spec)), must(yaml.Marshal(status)))
+			release.Name, release.Generation, Must(json.Marshal(release.Spec)), Must(yaml.Marshal(status)))
 	}
 	for _, resource := range append(slices.Clone(record.Workloads), []schema.GroupVersionResource{record.ReplicaSets, record.Pods}...) {
 		objects := c.recorder.Cached(resource)
@@ -67,7 +67,7 @@ func describe(object metav1.Object) string {
 		line = fmt.Sprintf("ReplicaSet %s %s size %d", o.Name, o.Spec.Template.Spec.Containers[0].Image, *o.Spec.Replicas)
 	case *record.Workload:
 		line = fmt.Sprintf("%s %s size %d paused=%t %s", o.Ref(), o.Spec.Template.Spec.Containers[0].Image, o.Size(), o.Spec.Paused,
-			must(json.Marshal(cmp.Or(o.Spec.Strategy, o.Spec.UpdateStrategy))))
+			Must(json.Marshal(cmp.Or(o.Spec.Strategy, o.Spec.UpdateStrategy))))
 	case *api.BatchRelease:
 		return fmt.Sprintf("BatchRelease %s %s, begun %d, approved %v: %s", o.Name, o.Status.Phase, o.Status.BegunBatches, o.Spec.Approved, o.Status.Message)
 	}

@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"github.com/kiln-operator/kiln/hack/sandbox"
+	"github.com/kiln-operator/kiln/hack/sandbox/simulator"
 	. "github.com/kiln-operator/kiln/test/harness"
 	"github.com/kiln-operator/kiln/test/harness/proxy"
 	"github.com/kiln-operator/kiln/test/harness/record"
@@ -52,7 +52,7 @@ var _ = Describe("A workload", func() {
 
 	It("has pods that can be broken", func() {
 		web := DaemonSet.Create("web", Size(2))
-		Here().SetBehavior(web.Pods()[0], sandbox.Crash)
+		Here().SetBehavior(web.Pods()[0], simulator.Crash)
 		Eventually(web.ReadyImages).Should(Equal(Counts{V1: 1}))
 		Here().NodeDown(web.Pods()[1].Spec.NodeName)
 		Expect(web.ReadyImages()).To(BeEmpty())

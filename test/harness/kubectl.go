@@ -15,7 +15,7 @@ import (
 // Kubectl runs the real kubectl in the spec's namespace and returns its standard output.
 func (c *Cluster) Kubectl(args ...string) string {
 	GinkgoHelper()
-	return must(c.TryKubectl("", args...))
+	return Must(c.TryKubectl("", args...))
 }
 
 // TryKubectl is Kubectl with a standard input, and may fail. The error quotes kubectl's standard error.
@@ -26,7 +26,7 @@ func (c *Cluster) TryKubectl(input string, args ...string) (string, error) {
 // Apply runs kubectl apply on a manifest, with extra flags.
 func (c *Cluster) Apply(manifest string, flags ...string) {
 	GinkgoHelper()
-	must(c.TryKubectl(manifest, append([]string{"apply", "-f", "-"}, flags...)...))
+	Must(c.TryKubectl(manifest, append([]string{"apply", "-f", "-"}, flags...)...))
 }
 
 // Connect creates the Secret through which releases here reach another cluster by this name.
@@ -34,12 +34,12 @@ func (c *Cluster) Connect(name string, remote *Cluster) {
 	GinkgoHelper()
 	Expect(c.Client.Create(c.Ctx, &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: name + "-kubeconfig"},
-		Data:       map[string][]byte{"value": must(os.ReadFile(remote.Sandbox.Kubeconfig()))},
+		Data:       map[string][]byte{"value": Must(os.ReadFile(remote.Sandbox.Kubeconfig()))},
 	})).To(Succeed())
 }
 
 // RepoPath returns the absolute path of a file of the checkout.
 func RepoPath(relative string) string {
 	GinkgoHelper()
-	return filepath.Join(must(toolchain.Root()), relative)
+	return filepath.Join(Must(toolchain.Root()), relative)
 }

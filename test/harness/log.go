@@ -33,7 +33,7 @@ func (s *site) logLines(from int64, keep func(string) bool) []string {
 		return nil
 	}
 	defer func() { _ = file.Close() }()
-	content := must(io.ReadAll(io.NewSectionReader(file, from, 1<<62)))
+	content := Must(io.ReadAll(io.NewSectionReader(file, from, 1<<62)))
 	return slices.DeleteFunc(strings.Split(string(content), "\n"), func(line string) bool { return line == "" || !keep(line) })
 }
 
@@ -44,6 +44,15 @@ func (c *Cluster) OperatorLog() []string {
 
 // ExpectRefusals lets the operator log "forbidden" about this spec's namespace, where the spec brings that about.
 func (c *Cluster) ExpectRefusals() { c.refusals = true }
+
+// expectNoRace looks in the log, because an operator that is killed gives no exit code for its races.
+func expectNoRace(log string) {
+	GinkgoHelper()
+	if _, report, found := strings.Cut(string(Must(os.ReadFile(log))), "WARNING: DATA RACE"); found {
+		report, _, _ = strings.Cut(report, "==================")
+		Fail("The operator has a data race:" + report)
+	}
+}
 
 func expectNoRefusals(lines []string) {
 	GinkgoHelper()

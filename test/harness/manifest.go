@@ -147,9 +147,9 @@ func (d design) manifest(kind Kind, name, pool string) []byte {
 		change(&spec.Template)
 	}
 	manifest := fmt.Appendf(nil, `{"apiVersion":%q,"kind":%q,"metadata":{"name":%q},"spec":%s}`,
-		d.resource(kind).GroupVersion(), kind.Kind, name, must(json.Marshal(spec)))
+		d.resource(kind).GroupVersion(), kind.Kind, name, Must(json.Marshal(spec)))
 	for _, patch := range append(d.strategy(kind), d.tweaks...) {
-		manifest = must(jsonpatch.MergePatch(manifest, must(yaml.YAMLToJSONStrict([]byte(patch)))))
+		manifest = Must(jsonpatch.MergePatch(manifest, Must(yaml.YAMLToJSONStrict([]byte(patch)))))
 	}
 	return manifest
 }
@@ -163,7 +163,7 @@ func (d design) strategy(kind Kind) (tweaks []string) {
 		place, inPlace = "spec: {updateStrategy: %s}", "{type: InPlaceIfPossible}"
 	}
 	if d.maxUnavailable != nil || d.surge != nil {
-		tweaks = append(tweaks, fmt.Sprintf(place, must(json.Marshal(record.RollingUpdate{MaxUnavailable: d.maxUnavailable, MaxSurge: d.surge}))))
+		tweaks = append(tweaks, fmt.Sprintf(place, Must(json.Marshal(record.RollingUpdate{MaxUnavailable: d.maxUnavailable, MaxSurge: d.surge}))))
 	}
 	if kind.InPlace {
 		tweaks = append(tweaks, fmt.Sprintf(place, inPlace))

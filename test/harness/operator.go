@@ -67,7 +67,7 @@ func (m *Manager) Restart(flags ...string) {
 // Proxy restarts the operator behind a proxy, where it stays for the rest of the spec.
 func (m *Manager) Proxy(flags ...string) *proxy.Proxy {
 	GinkgoHelper()
-	p := must(proxy.Start(m.cluster.Sandbox))
+	p := Must(proxy.Start(m.cluster.Sandbox))
 	DeferCleanup(p.Close)
 	m.Process.Config.Host = p.URL
 	m.Restart(flags...)
@@ -79,7 +79,7 @@ func (m *Manager) Proxy(flags ...string) *proxy.Proxy {
 func (m *Manager) Another(name string, flags ...string) *Manager {
 	GinkgoHelper()
 	c := m.cluster
-	other := &Manager{c, must(operator.New(c.Ctx, c.Sandbox, m.Process.Binary, name))}
+	other := &Manager{c, Must(operator.New(c.Ctx, c.Sandbox, m.Process.Binary, name))}
 	other.Process.Log = m.Process.Log
 	DeferCleanup(other.Kill)
 	other.Start(flags...)
@@ -92,5 +92,5 @@ func (c *Cluster) Metrics() string {
 	response, err := http.Get("http://" + c.site.metrics + "/metrics")
 	Expect(err).NotTo(HaveOccurred())
 	defer func() { _ = response.Body.Close() }()
-	return string(must(io.ReadAll(response.Body)))
+	return string(Must(io.ReadAll(response.Body)))
 }

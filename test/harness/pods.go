@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/kiln-operator/kiln/hack/sandbox"
+	"github.com/kiln-operator/kiln/hack/sandbox/simulator"
 	"github.com/kiln-operator/kiln/test/harness/record"
 )
 
@@ -131,8 +131,8 @@ func (c *Cluster) EvictPod(pod *corev1.Pod) error {
 	return err
 }
 
-// SetBehavior makes a pod crash, turn unready and so on, or with sandbox.AsImage takes that back. It does not wait.
-func (c *Cluster) SetBehavior(pod *corev1.Pod, behavior sandbox.Behavior) {
+// SetBehavior makes a pod crash, turn unready and so on, or with simulator.AsImage takes that back. It does not wait.
+func (c *Cluster) SetBehavior(pod *corev1.Pod, behavior simulator.Behavior) {
 	GinkgoHelper()
 	Expect(c.Sandbox.SetBehavior(c.Ctx, pod.Namespace, pod.Name, behavior)).To(Succeed())
 }

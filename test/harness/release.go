@@ -33,7 +33,7 @@ func (w *Workload) Release(image, spec string) *Release {
 // release-01, release-02 and so on.
 func (c *Cluster) Release(spec string, targets ...api.Target) *Release {
 	GinkgoHelper()
-	return must(c.TryRelease(spec, targets...))
+	return Must(c.TryRelease(spec, targets...))
 }
 
 // TryRelease is Release where the API server may refuse.
@@ -107,7 +107,7 @@ func (r *Release) Steer(spec string) {
 // TrySteer is Steer where the API server may refuse.
 func (r *Release) TrySteer(spec string) error {
 	GinkgoHelper()
-	patch := fmt.Appendf(nil, `{"spec":%s}`, must(yaml.YAMLToJSONStrict([]byte(spec))))
+	patch := fmt.Appendf(nil, `{"spec":%s}`, Must(yaml.YAMLToJSONStrict([]byte(spec))))
 	return r.Cluster.Client.Patch(r.Cluster.Ctx, r.object(), client.RawPatch(types.MergePatchType, patch),
 		client.FieldValidation(metav1.FieldValidationStrict))
 }

@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -37,9 +36,17 @@ func connect(s *sandbox.Sandbox) *site {
 	Expect(errors.Join(clientgoscheme.AddToScheme(scheme), api.AddToScheme(scheme))).To(Succeed())
 	return &site{
 		Sandbox: s,
-		client:  must(client.NewWithWatch(s.Config, client.Options{Scheme: scheme})),
-		dynamic: must(dynamic.NewForConfig(s.Config)),
+		client:  Must(client.NewWithWatch(s.Config, client.Options{Scheme: scheme})),
+		dynamic: Must(dynamic.NewForConfig(s.Config)),
 	}
+}
+
+func (o Options) sandbox() sandbox.Options {
+	options := sandbox.Options{Kruise: !o.NoKruise, Emulate: o.Emulate, Network: o.Network}
+	if o.Emulate == "" {
+		options.Emulate, options.ControlPlane = os.Getenv("KILN_EMULATE"), os.Getenv(sandbox.ControlPlaneVariable)
+	}
+	return options
 }
 
 // startSite attaches to the sandbox in a directory, or starts one if that is empty.
@@ -51,25 +58,24 @@ func startSite(ctx context.Context, options Options, attach string) *site {
 	}
 	var s *site
 	if attach != "" {
-		s = connect(must(sandbox.Attach(ctx, attach)))
+		s = connect(Must(sandbox.Attach(ctx, attach)))
 	} else {
-		s = connect(must(start(ctx, sandbox.Options{
-			Kruise: !options.NoKruise, Emulate: cmp.Or(options.Emulate, os.Getenv("KILN_EMULATE")),
-		})))
+		s = connect(Must(start(ctx, options.sandbox())))
 	}
 	s.options = options
 	DeferCleanup(func() error { return errors.Join(s.Err(), s.Stop()) })
 
 	if options.Kiln == KilnAPIOnly && attach != "" {
-		Expect(s.ApplyCRDs(ctx, filepath.Join(must(toolchain.Root()), "config", "crd"))).To(Succeed())
+		Expect(s.ApplyCRDs(ctx, filepath.Join(Must(toolchain.Root()), "config", "crd"))).To(Succeed())
 	}
 	if options.Kiln == KilnRunning {
-		s.operator = must(operator.Install(ctx, s.Sandbox, Binary("kiln-manager")))
+		s.operator = Must(operator.Install(ctx, s.Sandbox, Binary("kiln-manager")))
 		s.metrics = s.operator.Metrics
 		Expect(os.WriteFile(s.log(), nil, 0o600)).To(Succeed())
 		DeferCleanup(func() {
 			defer s.operator.Close()
 			Expect(s.operator.Err()).To(Succeed())
+			expectNoRace(s.log())
 			expectNoRefusals(s.logLines(0, func(line string) bool { return !ofSomeSpec(line) }))
 		})
 		Expect(s.operator.Start(ctx, options.Flags...)).To(Succeed())

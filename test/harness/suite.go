@@ -15,11 +15,11 @@
 // A suite's processes share one sandbox and one operator. Each spec has a namespace of its own, and fails
 // if what happened there broke promise 1 or 2, or if the operator was refused a request.
 //
-// KILN_EMULATE=1.34 runs on an older control plane. KILN_SANDBOX=DIR uses one that is already running,
-// from `go run ./hack/cmd/sandbox start --bare --dir DIR`, and leaves the namespaces of failed specs in it.
+// The page docs/sandbox.md lists the environment variables that choose another control plane.
 package harness
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"os"
@@ -32,13 +32,11 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/kiln-operator/kiln/hack/process"
 	"github.com/kiln-operator/kiln/hack/sandbox"
-	"github.com/kiln-operator/kiln/hack/toolchain"
 )
 
 // Patience is how long any wait may take. It is generous, because a spec that passes never uses it up.
-const Patience = 90 * time.Second
+var Patience = 90 * time.Second
 
 // Options describe a cluster. The zero value has Kruise, and Kiln installed and running.
 type Options struct {
@@ -48,8 +46,23 @@ type Options struct {
 	Flags []string
 	// NoKruise leaves Kruise out. Sandbox.InstallKruise can add it later.
 	NoKruise bool
-	// Emulate is an older Kubernetes version, such as "1.34". The default is $KILN_EMULATE.
+	// Emulate makes the pinned control plane act as a version, such as "1.34". Without it, $KILN_CONTROL_PLANE
+	// and $KILN_EMULATE choose.
 	Emulate string
+	// Network prepares the cluster for a real node.
+	Network *sandbox.Network
+	// Prepare is called once the suite's cluster has started.
+	Prepare func(context.Context, *sandbox.Sandbox)
+	// Patience takes the place of the package's.
+	Patience time.Duration
+}
+
+// Older describes a cluster that has no MutatingAdmissionPolicy: that of $KILN_CONTROL_PLANE, or else an emulated 1.34.
+func Older() Options {
+	if os.Getenv(sandbox.ControlPlaneVariable) != "" {
+		return Options{}
+	}
+	return Options{Emulate: "1.34"}
 }
 
 // Setup is how much of Kiln a cluster starts with.
@@ -79,6 +92,7 @@ type handover struct{ Dir, Binaries, Metrics string }
 // RunSuite runs the package's specs on a shared cluster.
 func RunSuite(t *testing.T, name string, options Options) {
 	RegisterFailHandler(Fail)
+	Patience = cmp.Or(options.Patience, Patience)
 	SetDefaultEventuallyTimeout(Patience)
 	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
 	SetDefaultConsistentlyDuration(time.Second)
@@ -89,7 +103,10 @@ func RunSuite(t *testing.T, name string, options Options) {
 	SynchronizedBeforeSuite(func(ctx context.Context) []byte {
 		binaries = GinkgoT().TempDir()
 		shared = startSite(ctx, options, os.Getenv("KILN_SANDBOX"))
-		return must(json.Marshal(handover{shared.Dir, binaries, shared.metrics}))
+		if options.Prepare != nil {
+			options.Prepare(ctx, shared.Sandbox)
+		}
+		return Must(json.Marshal(handover{shared.Dir, binaries, shared.metrics}))
 	}, func(ctx context.Context, data []byte) {
 		if shared != nil {
 			return
@@ -97,7 +114,7 @@ func RunSuite(t *testing.T, name string, options Options) {
 		var from handover
 		Expect(json.Unmarshal(data, &from)).To(Succeed())
 		binaries = from.Binaries
-		shared = connect(must(sandbox.Attach(ctx, from.Dir)))
+		shared = connect(Must(sandbox.Attach(ctx, from.Dir)))
 		shared.metrics = from.Metrics
 	})
 	// Ginkgo cleans up after the first process's setup only when the others have finished.
@@ -117,18 +134,8 @@ func NewCluster(options Options) *Cluster {
 	return private.enter(here.Namespace)
 }
 
-// Binary builds one of the checkout's commands, such as kubectl-kiln, once for all processes, and returns its path.
-func Binary(name string) string {
-	GinkgoHelper()
-	ctx, path := context.Background(), binaries+"/"+name
-	defer must(process.Lock(ctx, path+".lock"))()
-	if _, err := os.Stat(path); err == nil {
-		return path
-	}
-	return must(toolchain.BuildCommand(ctx, name, binaries))
-}
-
-func must[T any](value T, err error) T {
+// Must fails the spec on an error, and otherwise returns the value.
+func Must[T any](value T, err error) T {
 	GinkgoHelper()
 	if err != nil {
 		Fail(err.Error())

@@ -66,7 +66,7 @@ func (w *Workload) Traces() []string {
 			traces = append(traces, "the canary is still there")
 		}
 	}
-	for _, gate := range must(c.Sandbox.Client.AppsV1().ControllerRevisions(c.Namespace).List(c.Ctx, metav1.ListOptions{LabelSelector: api.LabelGate})).Items {
+	for _, gate := range Must(c.Sandbox.Client.AppsV1().ControllerRevisions(c.Namespace).List(c.Ctx, metav1.ListOptions{LabelSelector: api.LabelGate})).Items {
 		if gate.Labels[api.LabelWorkload] == owners[0] || slices.Contains(owners, gate.Annotations[api.AnnotationGateOwner]) {
 			traces = append(traces, "gate object "+gate.Name+" is still there")
 		}

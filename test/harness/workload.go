@@ -66,14 +66,14 @@ func (k Kind) Create(name string, options ...Option) *Workload {
 // Manifest returns the workload's YAML, with more options that are not remembered.
 func (w *Workload) Manifest(options ...Option) string {
 	GinkgoHelper()
-	return string(must(yaml.JSONToYAML(w.design.with(options).manifest(w.Kind, w.Name, w.pool()))))
+	return string(Must(yaml.JSONToYAML(w.design.with(options).manifest(w.Kind, w.Name, w.pool()))))
 }
 
 // Apply adds options to the manifest and applies it, as kubectl apply --server-side --force-conflicts would.
 func (w *Workload) Apply(options ...Option) {
 	GinkgoHelper()
 	w.design = w.design.with(options)
-	must(w.client().Patch(w.Cluster.Ctx, w.Name, types.ApplyYAMLPatchType, []byte(w.Manifest()),
+	Must(w.client().Patch(w.Cluster.Ctx, w.Name, types.ApplyYAMLPatchType, []byte(w.Manifest()),
 		metav1.PatchOptions{FieldManager: "kubectl", Force: new(true), FieldValidation: metav1.FieldValidationStrict}))
 }
 
@@ -86,7 +86,7 @@ func (w *Workload) Patch(patch string) {
 // PatchAs is Patch under a field manager.
 func (w *Workload) PatchAs(manager, patch string) {
 	GinkgoHelper()
-	must(w.client().Patch(w.Cluster.Ctx, w.Name, types.MergePatchType, must(yaml.YAMLToJSONStrict([]byte(patch))),
+	Must(w.client().Patch(w.Cluster.Ctx, w.Name, types.MergePatchType, Must(yaml.YAMLToJSONStrict([]byte(patch))),
 		metav1.PatchOptions{FieldManager: manager, FieldValidation: metav1.FieldValidationStrict}))
 }
 
@@ -101,7 +101,7 @@ func (w *Workload) Resize(size int) {
 	GinkgoHelper()
 	w.design.size = size
 	if !w.Kind.PerNode() {
-		must(w.client().Patch(w.Cluster.Ctx, w.Name, types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, size),
+		Must(w.client().Patch(w.Cluster.Ctx, w.Name, types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, size),
 			metav1.PatchOptions{FieldManager: "autoscaler"}, "scale"))
 		return
 	}
@@ -128,7 +128,7 @@ func (w *Workload) Get() *record.Workload {
 // Raw returns every field of the workload. Kruise's kinds are in v1beta1.
 func (w *Workload) Raw() *unstructured.Unstructured {
 	GinkgoHelper()
-	return must(w.Cluster.site.dynamic.Resource(w.Kind.Resource).Namespace(w.Cluster.Namespace).Get(w.Cluster.Ctx, w.Name, metav1.GetOptions{}))
+	return Must(w.Cluster.site.dynamic.Resource(w.Kind.Resource).Namespace(w.Cluster.Namespace).Get(w.Cluster.Ctx, w.Name, metav1.GetOptions{}))
 }
 
 // Ref names the workload in a release or policy. Its String is what kubectl takes.

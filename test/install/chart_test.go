@@ -42,7 +42,7 @@ func parse(text string) manifests {
 func (m manifests) text(key string) string {
 	GinkgoHelper()
 	Expect(m).To(HaveKey(key))
-	return string(must(yaml.Marshal(m[key])))
+	return string(Must(yaml.Marshal(m[key])))
 }
 
 // withoutKeep expects that Helm keeps the CRDs, and removes the annotation that says so.
@@ -72,7 +72,7 @@ func template(namespace string, values ...string) (string, error) {
 
 var _ = Describe("The chart", func() {
 	It("is the same install as config/default", func() {
-		chart := parse(must(template("kiln-system", `admission.form="Policy"`)))
+		chart := parse(Must(template("kiln-system", `admission.form="Policy"`)))
 		delete(chart, "Job kiln-system/kiln-uninstall")
 		kustomized := parse(Here().Kubectl("kustomize", RepoPath("config/default")))
 		delete(kustomized, "Namespace /kiln-system")
@@ -80,20 +80,20 @@ var _ = Describe("The chart", func() {
 	})
 
 	It("passes helm lint", func() {
-		Expect(offline("kiln-system").helm("lint", "--strict", "--kube-version=1.34", RepoPath("config/chart"))).To(ContainSubstring("0 chart(s) failed"))
+		Expect(offline("kiln-system").helm("lint", "--strict", "--kube-version=1.30", RepoPath("config/chart"))).To(ContainSubstring("0 chart(s) failed"))
 	})
 
 	It("has a line in the manual for each value", func() {
 		var values map[string]any
-		Expect(yaml.Unmarshal(must(os.ReadFile(RepoPath("config/chart/values.yaml"))), &values)).To(Succeed())
-		manual := string(must(os.ReadFile(RepoPath("docs/install.md"))))
+		Expect(yaml.Unmarshal(Must(os.ReadFile(RepoPath("config/chart/values.yaml"))), &values)).To(Succeed())
+		manual := string(Must(os.ReadFile(RepoPath("docs/install.md"))))
 		for name := range values {
 			Expect(strings.Contains(manual, "`"+name+"`") || strings.Contains(manual, "`"+name+".")).To(BeTrue(), name)
 		}
 	})
 
 	It("goes into any namespace, with every option on", func() {
-		text := must(template("1234", `admission.form="Webhook"`, `namespaces=["shop","5678"]`, `rbac.editorsApprove=false`,
+		text := Must(template("1234", `admission.form="Webhook"`, `namespaces=["shop","5678"]`, `rbac.editorsApprove=false`,
 			`remote={"enabled":true,"subjects":[{"kind":"Group","name":"hubs"}]}`, `podLabels={"team":"a"}`, `extraArgs=["--zap-encoder=console"]`,
 			`metrics={"serviceMonitor":{"enabled":true,"labels":{"by":"main"}},"alerts":{"enabled":true,"labels":{"by":"main"}}}`,
 			`image={"digest":"sha256:`+strings.Repeat("a", 64)+`","pullSecrets":["pull"]}`, `checks.allowedDestinations=["*.example.com","10.0.0.0/8"]`))

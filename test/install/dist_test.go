@@ -19,7 +19,7 @@ import (
 )
 
 var _ = Describe("make dist", func() {
-	read := func(path ...string) string { return string(must(os.ReadFile(filepath.Join(path...)))) }
+	read := func(path ...string) string { return string(Must(os.ReadFile(filepath.Join(path...)))) }
 	archive := func(command string) string {
 		return fmt.Sprintf("%s_%s_%s_%s.tar.gz", command, version, runtime.GOOS, runtime.GOARCH)
 	}
@@ -28,7 +28,7 @@ var _ = Describe("make dist", func() {
 		image := unpackedImage()
 		Expect(image.Config.User).To(Equal("65532:65532"))
 		Expect(exec.Command(image.Entrypoint(), "--version").CombinedOutput()).To(ContainSubstring(version))
-		Expect(must(buildinfo.ReadFile(image.Entrypoint())).Settings).To(ContainElement(debug.BuildSetting{Key: "CGO_ENABLED", Value: "0"}))
+		Expect(Must(buildinfo.ReadFile(image.Entrypoint())).Settings).To(ContainElement(debug.BuildSetting{Key: "CGO_ENABLED", Value: "0"}))
 		Expect(x509.NewCertPool().AppendCertsFromPEM([]byte(read(image.Root, "etc/ssl/certs/ca-certificates.crt")))).To(BeTrue())
 		Expect(strings.Contains(read(image.Entrypoint()), "Antarctica/Troll")).To(BeTrue(), "whether the time zones are compiled in")
 	})

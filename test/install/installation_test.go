@@ -1,6 +1,7 @@
 package install_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -19,7 +20,6 @@ import (
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/hack/sandbox"
-	"github.com/kiln-operator/kiln/hack/toolchain"
 	. "github.com/kiln-operator/kiln/test/harness"
 	"github.com/kiln-operator/kiln/test/harness/record"
 	"github.com/kiln-operator/kiln/test/install/kubelet"
@@ -36,19 +36,20 @@ type installation struct {
 	kubelet *kubelet.Kubelet
 }
 
-func prepare(home string, options Options) *installation {
+// prepare starts a cluster whose node has the working tree's image, and any others.
+func prepare(home string, options Options, others ...kubelet.Image) *installation {
 	GinkgoHelper()
-	image := unpackedImage()
+	images := append([]kubelet.Image{unpackedImage()}, others...)
 	options.Kiln = KilnAbsent
 	i := &installation{Cluster: NewCluster(options), home: home}
 	Expect(i.Client.Create(i.Ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
 		Name: home, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
 	}})).To(Succeed())
-	i.kubelet = must(kubelet.Start(i.Ctx, i.Sandbox, image))
+	i.kubelet = Must(kubelet.Start(i.Ctx, i.Sandbox, images...))
 	DeferCleanup(func() {
 		err := i.kubelet.Stop()
-		for _, path := range must(filepath.Glob(i.kubelet.Log("*"))) {
-			GinkgoWriter.Printf("%s:\n%s\n", filepath.Base(path), must(os.ReadFile(path)))
+		for _, path := range Must(filepath.Glob(i.kubelet.Log("*"))) {
+			GinkgoWriter.Printf("%s:\n%s\n", filepath.Base(path), Must(os.ReadFile(path)))
 		}
 		Expect(err).To(Succeed())
 	})
@@ -57,26 +58,49 @@ func prepare(home string, options Options) *installation {
 
 // tryHelm returns all that the person running Helm sees.
 func (i *installation) tryHelm(args ...string) (string, error) {
-	out, err := i.Sandbox.Command(i.Ctx, must(toolchain.Path(i.Ctx, toolchain.Helm)), append(args, "--namespace="+i.home)...).CombinedOutput()
-	if err != nil {
-		err = fmt.Errorf("helm %s: %w\n%s", args[0], err, out)
-	}
-	return string(out), err
+	return i.Sandbox.Helm(i.Ctx, append(args, "--namespace="+i.home)...)
 }
 
 func (i *installation) helm(args ...string) string {
 	GinkgoHelper()
-	return must(i.tryHelm(args...))
+	return Must(i.tryHelm(args...))
+}
+
+// onTheKubelet are the values that make the chart's pods really run.
+var onTheKubelet = []string{
+	fmt.Sprintf(`nodeSelector={%q:%q}`, sandbox.PoolLabel, kubelet.Pool),
+	fmt.Sprintf(`tolerations=[{"key":%q,"operator":"Exists"}]`, sandbox.PoolLabel),
+	`uninstall.timeoutSeconds=90`,
 }
 
 // install waits until the managers are ready. Each value is KEY=JSON.
 func (i *installation) install(values ...string) string {
 	GinkgoHelper()
-	return i.helm(slices.Concat([]string{"install", "kiln", built().ChartFile(), "--wait", "--timeout=3m"}, set(
-		fmt.Sprintf(`nodeSelector={%q:%q}`, sandbox.PoolLabel, kubelet.Pool),
-		fmt.Sprintf(`tolerations=[{"key":%q,"operator":"Exists"}]`, sandbox.PoolLabel),
-		`uninstall.timeoutSeconds=90`,
-	), set(values...))...)
+	return i.installChart(built().ChartFile(), values...)
+}
+
+func (i *installation) installChart(chart string, values ...string) string {
+	GinkgoHelper()
+	return i.helm(slices.Concat([]string{"install", "kiln", chart, "--wait", "--timeout=3m"}, set(onTheKubelet...), set(values...))...)
+}
+
+// routeWebhook returns the values with which the API server reaches the webhook, if the cluster needs one.
+// No cluster address is routed here, so Helm adopts a Service that leads to loopback.
+func (i *installation) routeWebhook() []string {
+	GinkgoHelper()
+	if i.HasPolicies() {
+		return nil
+	}
+	port := Must(i.kubelet.Proxy(i.Ctx, i.home, "kiln-webhook"))
+	Expect(i.Client.Create(i.Ctx, &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: i.home, Name: "kiln-webhook",
+			Labels:      map[string]string{"app.kubernetes.io/managed-by": "Helm"},
+			Annotations: map[string]string{"meta.helm.sh/release-name": "kiln", "meta.helm.sh/release-namespace": i.home},
+		},
+		Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "127.0.0.1"},
+	})).To(Succeed())
+	return []string{fmt.Sprint("admission.webhookPort=", port)}
 }
 
 func (i *installation) upgrade(values ...string) {
@@ -128,38 +152,47 @@ var leading = regexp.MustCompile(`(?m)^leader_election_master_status\{.*\} 1$`)
 // leaders asks the managers themselves: on one machine, the lease does not tell them apart.
 func (i *installation) leaders() []corev1.Pod {
 	GinkgoHelper()
-	return slices.DeleteFunc(i.managers(), func(pod corev1.Pod) bool {
-		address := i.kubelet.Address(&pod, "metrics")
-		if address == "" {
-			return true
-		}
-		response, err := http.Get("http://" + address + "/metrics")
-		if err != nil {
-			return true
-		}
-		defer func() { _ = response.Body.Close() }()
-		return !leading.Match(must(io.ReadAll(response.Body)))
-	})
+	return slices.DeleteFunc(i.managers(), func(pod corev1.Pod) bool { return !leading.MatchString(i.scrape(&pod)) })
+}
+
+// scrape returns a manager's metrics, or nothing if it does not answer.
+func (i *installation) scrape(pod *corev1.Pod) string {
+	GinkgoHelper()
+	address := i.kubelet.Address(pod, "metrics")
+	if address == "" {
+		return ""
+	}
+	response, err := http.Get("http://" + address + "/metrics")
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = response.Body.Close() }()
+	return string(Must(io.ReadAll(response.Body)))
 }
 
 // expectNoRefusals holds the managers to the chart's RBAC. Call it before an uninstall takes their rights away.
 func (i *installation) expectNoRefusals() {
 	GinkgoHelper()
-	paths := must(filepath.Glob(i.kubelet.Log("kiln-manager-*")))
+	paths := Must(filepath.Glob(i.kubelet.Log("kiln-manager-*")))
 	Expect(paths).NotTo(BeEmpty())
 	for _, path := range paths {
-		Expect(strings.Split(string(must(os.ReadFile(path))), "\n")).NotTo(ContainElement(ContainSubstring("forbidden")))
+		Expect(strings.Split(string(Must(os.ReadFile(path))), "\n")).NotTo(ContainElement(ContainSubstring("forbidden")))
 	}
 }
 
 // watch puts workloads under a policy whose releases stop after one pod.
 func (i *installation) watch(name string, workloads ...*Workload) {
 	GinkgoHelper()
-	targets := ""
+	i.watchWith(name, atGate, workloads...)
+}
+
+func (i *installation) watchWith(name, spec string, workloads ...*Workload) {
+	GinkgoHelper()
+	var targets []api.TargetRef
 	for _, w := range workloads {
-		targets += fmt.Sprintf("{kind: %s, name: %s},", w.Kind.Kind, w.Name)
+		targets = append(targets, w.Ref())
 	}
-	i.Apply(fmt.Sprintf("apiVersion: %s\nkind: ReleasePolicy\nmetadata: {name: %s}\nspec: {targets: [%s], %s}", api.GroupVersion, name, targets, atGate))
+	i.Apply(fmt.Sprintf("apiVersion: %s\nkind: ReleasePolicy\nmetadata: {name: %s}\nspec: {targets: %s, %s}", api.GroupVersion, name, Must(json.Marshal(targets)), spec))
 	for _, w := range workloads {
 		awaitHold(w, api.HoldWatching)
 	}
@@ -172,5 +205,5 @@ func awaitHold(w *Workload, hold api.Hold) {
 
 func (i *installation) deployments() []appsv1.Deployment {
 	GinkgoHelper()
-	return must(i.Sandbox.Client.AppsV1().Deployments(i.home).List(i.Ctx, metav1.ListOptions{})).Items
+	return Must(i.Sandbox.Client.AppsV1().Deployments(i.home).List(i.Ctx, metav1.ListOptions{})).Items
 }

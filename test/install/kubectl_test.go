@@ -19,7 +19,7 @@ import (
 // The managers' pods are simulated here, so no operator runs.
 var _ = It("is applied with kubectl, gives the built-in roles their rights, and is removed as the manual says", func() {
 	c := NewCluster(Options{Kiln: KilnAbsent, NoKruise: true})
-	must(c.Sandbox.Kubectl(c.Ctx, "apply", "-k", RepoPath("config/default")))
+	Must(c.Sandbox.Kubectl(c.Ctx, "apply", "-k", RepoPath("config/default")))
 	// The namespace enforces the restricted level, so a pod that broke it would not be created.
 	c.Kubectl("rollout", "status", "deployment/kiln-manager", "--namespace=kiln-system", "--timeout=90s")
 	Expect(c.TryKubectl("", "run", "plain", "--image="+V1, "--namespace=kiln-system")).Error().To(MatchError(ContainSubstring("restricted")))
@@ -51,10 +51,10 @@ var _ = It("is applied with kubectl, gives the built-in roles their rights, and 
 	release.Delete()
 
 	By("running the manual's last example")
-	examples := strings.Split(string(must(os.ReadFile(RepoPath("docs/install.md")))), "```sh\n")
+	examples := strings.Split(string(Must(os.ReadFile(RepoPath("docs/install.md")))), "```sh\n")
 	script, _, _ := strings.Cut(examples[len(examples)-1], "```")
 	shell := c.Sandbox.Command(c.Ctx, "sh", "-ec", script)
-	shell.Env = append(shell.Env, "PATH="+unpackedImage().Root+":"+filepath.Dir(must(toolchain.Path(c.Ctx, toolchain.Kubectl))))
+	shell.Env = append(shell.Env, "PATH="+unpackedImage().Root+":"+filepath.Dir(Must(toolchain.Path(c.Ctx, toolchain.Kubectl))))
 	Expect(shell.CombinedOutput()).To(ContainSubstring("Kiln holds nothing now"))
 	left := c.Kubectl("get", "-o=jsonpath={.items[*].metadata.name}",
 		"namespaces,clusterroles,clusterrolebindings,mutatingadmissionpolicies,validatingadmissionpolicies")

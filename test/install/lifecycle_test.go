@@ -1,12 +1,8 @@
 package install_test
 
 import (
-	"fmt"
-
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	. "github.com/kiln-operator/kiln/test/harness"
@@ -82,19 +78,16 @@ var _ = It("is installed, outlives its leader, and is upgraded, uninstalled and 
 	awaitHold(idle, api.HoldWatching)
 })
 
-var _ = It("serves the rules itself on Kubernetes 1.34, and hands releases over at the end", func() {
-	i := prepare("release-tools", Options{Emulate: "1.34"})
-	// No cluster address is routed here, so Helm adopts a Service that leads to loopback.
-	port := must(i.kubelet.Proxy(i.Ctx, i.home, "kiln-webhook"))
-	Expect(i.Client.Create(i.Ctx, &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: i.home, Name: "kiln-webhook",
-			Labels:      map[string]string{"app.kubernetes.io/managed-by": "Helm"},
-			Annotations: map[string]string{"meta.helm.sh/release-name": "kiln", "meta.helm.sh/release-namespace": i.home},
-		},
-		Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "127.0.0.1"},
-	})).To(Succeed())
-	Expect(i.install(fmt.Sprint("admission.webhookPort=", port), `uninstall.unfinished="Rollback"`)).To(ContainSubstring("in the Webhook form"))
+var _ = It("serves the rules itself before Kubernetes 1.36, and hands releases over at the end", Label("older"), func() {
+	i := prepare("release-tools", Older())
+	Expect(i.install(append(i.routeWebhook(), `uninstall.unfinished="Rollback"`)...)).To(ContainSubstring("in the Webhook form"))
+	By("refusing a release to someone who may not change the workload")
+	i.Kubectl("create", "role", "releaser", "--verb=create", "--resource=batchreleases.release.kiln.dev")
+	i.Kubectl("create", "rolebinding", "releaser", "--role=releaser", "--user=releaser")
+	Eventually(func() error {
+		_, err := i.TryKubectl("", "create", "--dry-run=server", "--as=releaser", "-f", RepoPath("config/samples/style-rolling.yaml"))
+		return err
+	}).Should(MatchError(ContainSubstring("needs the right to patch deployments.apps named web")))
 
 	web, cache := Deployment.Create("web", In(i.Cluster)), CloneSet.Create("cache", In(i.Cluster))
 	stopped := web.Release(V2, atGate)

@@ -36,7 +36,7 @@ var _ = It("keeps to some namespaces, and shares releases among managers", func(
 	Expect(may(i.Cluster, manager, "get", "secrets")).To(BeTrue())
 	Expect(may(i.Cluster, manager, "get", "secrets", "--namespace=default")).To(BeFalse())
 	namespaced := map[string]bool{}
-	for _, list := range must(i.Sandbox.Client.Discovery().ServerPreferredResources()) {
+	for _, list := range Must(i.Sandbox.Client.Discovery().ServerPreferredResources()) {
 		for _, resource := range list.APIResources {
 			namespaced[resource.Name] = resource.Namespaced
 		}
@@ -65,7 +65,7 @@ var _ = It("keeps to some namespaces, and shares releases among managers", func(
 	web.Release(V2, "").AwaitResult(api.ResultSucceeded)
 	i.ReleaseNamed("blue").AwaitResult(api.ResultSucceeded)
 	for _, pod := range i.managers() {
-		log := string(must(os.ReadFile(i.kubelet.Log(pod.Name))))
+		log := string(Must(os.ReadFile(i.kubelet.Log(pod.Name))))
 		Expect(strings.Contains(log, "release-01")).To(Equal(strings.HasPrefix(pod.Name, "kiln-manager-rest")), "whether %s worked on release-01", pod.Name)
 	}
 
@@ -85,10 +85,10 @@ var _ = It("releases to a cluster that has only the rules, with the rights that 
 	Expect(may(edge.Cluster, "system:serviceaccount:kiln-system:kiln-remote", "get", "secrets")).To(BeFalse())
 
 	kubeconfig := filepath.Join(GinkgoT().TempDir(), "kubeconfig")
-	Expect(sandbox.WriteKubeconfig(kubeconfig, must(edge.Sandbox.ServiceAccountConfig(edge.Ctx, edge.home, "kiln-remote")))).To(Succeed())
+	Expect(sandbox.WriteKubeconfig(kubeconfig, Must(edge.Sandbox.ServiceAccountConfig(edge.Ctx, edge.home, "kiln-remote")))).To(Succeed())
 	Expect(hub.Client.Create(hub.Ctx, &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: hub.Namespace, Name: "edge-kubeconfig"},
-		Data:       map[string][]byte{"value": must(os.ReadFile(kubeconfig))},
+		Data:       map[string][]byte{"value": Must(os.ReadFile(kubeconfig))},
 	})).To(Succeed())
 	web := Deployment.Create("web", In(edge.Cluster))
 	release := func(image, spec string) *Release {

@@ -3,9 +3,7 @@ package install_test
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -32,26 +30,15 @@ func TestInstall(t *testing.T) {
 // built runs "make dist" for this machine, once for all processes.
 func built() dist.Build {
 	GinkgoHelper()
-	build := dist.Build{Dir: filepath.Join(Here().Sandbox.Dir, "dist"), Version: version}
-	defer must(process.Lock(Here().Ctx, build.Dir+".lock"))()
+	build := dist.Build{Dir: filepath.Join(Here().Sandbox.Dir, "dist"), Version: version, Repository: repository, URL: downloads}
+	defer Must(process.Lock(Here().Ctx, build.Dir+".lock"))()
 	if _, err := os.Stat(filepath.Join(build.Dir, "checksums.txt")); err != nil {
-		host := runtime.GOOS + "/" + runtime.GOARCH
-		out, err := exec.Command("make", "-C", RepoPath("."), "dist", "DIST="+build.Dir, "VERSION="+version, "IMAGE="+repository,
-			"DOWNLOAD_URL="+downloads, "PLATFORMS="+host, "PLUGIN_PLATFORMS="+host).CombinedOutput()
-		Expect(err).NotTo(HaveOccurred(), "%s", out)
+		Expect(MakeDist(Here().Ctx, build)).To(Succeed())
 	}
 	return build
 }
 
 func unpackedImage() kubelet.Image {
 	GinkgoHelper()
-	return must(kubelet.Unpack(repository+":"+version, built().ImageDir(), GinkgoT().TempDir()))
-}
-
-func must[T any](value T, err error) T {
-	GinkgoHelper()
-	if err != nil {
-		Fail(err.Error())
-	}
-	return value
+	return Must(kubelet.Unpack(repository+":"+version, built().ImageDir(), GinkgoT().TempDir()))
 }

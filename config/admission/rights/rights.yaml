@@ -67,16 +67,42 @@ spec:
       variables.checks.map(c, has(c.job), 'get cronjobs batch ' + c.job.cronJob) +
       variables.checks.map(c, has(c.podHTTP), 'get pods/proxy  ')
 
+  # The CEL of Kubernetes 1.30 has no distinct(), and gives a loop no index. So a list loses its repeats
+  # by keeping each index at which a right first appears. The first validation refuses a longer list.
+  - name: indexes
+    expression: >-
+      [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30,
+      31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58,
+      59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85, 86,
+      87, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111,
+      112, 113, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133, 134,
+      135, 136, 137, 138, 139, 140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157,
+      158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180,
+      181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199]
+  - name: allByName
+    expression: variables.workloads.map(w, 'patch ' + w.type + ' ' + w.name) + variables.others
+  - name: allByKind
+    expression: variables.workloads.map(w, 'patch ' + w.type + ' ') + variables.others
+
   # CEL's budget pays for 24 questions to the authorizer. Past that, workloads are asked for by kind,
   # and if that is not enough, so is everything else.
   - name: byName
-    expression: (variables.workloads.map(w, 'patch ' + w.type + ' ' + w.name) + variables.others).distinct()
+    expression: >-
+      variables.indexes.map(i, i < variables.allByName.size() && variables.allByName.indexOf(variables.allByName[i]) == i,
+        variables.allByName[i])
   - name: byKind
-    expression: (variables.workloads.map(w, 'patch ' + w.type + ' ') + variables.others).distinct()
+    expression: >-
+      variables.indexes.map(i, i < variables.allByKind.size() && variables.allByKind.indexOf(variables.allByKind[i]) == i,
+        variables.allByKind[i])
+  - name: allByResource
+    expression: variables.byKind.map(right, right.substring(0, right.lastIndexOf(' ') + 1))
+  - name: byResource
+    expression: >-
+      variables.indexes.map(i, i < variables.allByResource.size() && variables.allByResource.indexOf(variables.allByResource[i]) == i,
+        variables.allByResource[i])
   - name: needs
     expression: >-
-      (variables.byName.size() <= 24 ? variables.byName : variables.byKind.size() <= 24 ? variables.byKind :
-        variables.byKind.map(right, right.substring(0, right.lastIndexOf(' ') + 1)).distinct())
+      (variables.byName.size() <= 24 ? variables.byName : variables.byKind.size() <= 24 ? variables.byKind : variables.byResource)
       .map(right, right.split(' '))
       .map(r, {'verb': r[0], 'resource': r[1], 'group': r[2], 'name': r[3]})
   - name: about
@@ -89,8 +115,11 @@ spec:
         (n.name == '' ? '' : ' named ' + n.name) + ' in namespace ' + request.namespace +
         ', which ' + request.userInfo.username + ' does not have' +
         (n.name == '' && variables.byName.size() > 24 ? ' (more than 24 rights cannot be verified by name)' : ''))
-  # One expression can afford only two questions, so the list is unrolled.
   validations:
+  - expression: variables.allByName.size() <= variables.indexes.size()
+    message: this needs more rights than can be verified; split it into several releases or policies
+    reason: Forbidden
+  # One expression can afford only two questions, so the list is unrolled.
   - expression: variables.needs.size() <= 0 || variables.about[0].check(variables.needs[0].verb).allowed()
     messageExpression: variables.refusals[?0].orValue('')
     reason: Forbidden

@@ -220,12 +220,13 @@
                               target's size. For Scale, a number is a size and a percentage is a share of the way. With
                               targets or nodeSelector the default is 100%.
                             maxLength: 16
+                            pattern: ^(100|[1-9]?[0-9])%$
                             x-kubernetes-int-or-string: true
                             x-kubernetes-validations:
                             - message: must be a number from 0 to 1000000 or a percentage
                                 from 0% to 100%
                               rule: 'type(self) == int ? self >= 0 && self <= 1000000
-                                : self.matches(''^(100|[1-9]?[0-9])%$'')'
+                                : self == ''100%'' || self.size() <= 3 && self.endsWith(''%'')'
                           targets:
                             description: targets lists the targets that this batch
                               moves. The default is all, together.
@@ -257,12 +258,14 @@
                                     strategy's maxInFlight for this target in this
                                     batch.
                                   maxLength: 16
+                                  pattern: ^(100|[1-9][0-9]?)%$
                                   x-kubernetes-int-or-string: true
                                   x-kubernetes-validations:
                                   - message: must be a number from 1 to 1000000 or
                                       a percentage from 1% to 100%
                                     rule: 'type(self) == int ? self >= 1 && self <=
-                                      1000000 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                                      1000000 : self == ''100%'' || self != ''0%''
+                                      && self.size() <= 3 && self.endsWith(''%'')'
                                 name:
                                   description: name is the target's name.
                                   maxLength: 253
@@ -275,12 +278,14 @@
                                   description: replicas takes the place of the batch's
                                     replicas for this target.
                                   maxLength: 16
+                                  pattern: ^(100|[1-9]?[0-9])%$
                                   x-kubernetes-int-or-string: true
                                   x-kubernetes-validations:
                                   - message: must be a number from 0 to 1000000 or
                                       a percentage from 0% to 100%
                                     rule: 'type(self) == int ? self >= 0 && self <=
-                                      1000000 : self.matches(''^(100|[1-9]?[0-9])%$'')'
+                                      1000000 : self == ''100%'' || self.size() <=
+                                      3 && self.endsWith(''%'')'
                               required:
                               - name
                               type: object
@@ -392,12 +397,13 @@
                                 description: port is a port number, or the name of
                                   a container port.
                                 maxLength: 15
+                                pattern: ^[-a-z0-9]*[a-z][-a-z0-9]*$
                                 x-kubernetes-int-or-string: true
                                 x-kubernetes-validations:
                                 - message: must be a number from 1 to 65535 or a port's
                                     name
-                                  rule: 'type(self) == int ? self >= 1 && self <=
-                                    65535 : self.matches(''^[-a-z0-9]*[a-z][-a-z0-9]*$'')'
+                                  rule: type(self) == string || self >= 1 && self
+                                    <= 65535
                               scheme:
                                 description: scheme is HTTP (the default) or HTTPS.
                                 enum:
@@ -558,12 +564,14 @@
                         maxInFlight is the most new pods of a target that may be not yet ready: a number, or a
                         percentage of its size. A pod that waits only for traffic counts as ready.
                       maxLength: 16
+                      pattern: ^(100|[1-9][0-9]?)%$
                       x-kubernetes-int-or-string: true
                       x-kubernetes-validations:
                       - message: must be a number from 1 to 1000000 or a percentage
                           from 1% to 100%
                         rule: 'type(self) == int ? self >= 1 && self <= 1000000 :
-                          self.matches(''^(100|[1-9][0-9]?)%$'')'
+                          self == ''100%'' || self != ''0%'' && self.size() <= 3 &&
+                          self.endsWith(''%'')'
                     onFailure:
                       description: 'onFailure is what follows a failed batch: Pause
                         (the default) waits for a person, Rollback goes back.'
@@ -593,12 +601,14 @@
                             batchSize is how many more pods each batch does: a number, or a percentage of the target's
                             size. The default is 100%.
                           maxLength: 16
+                          pattern: ^(100|[1-9][0-9]?)%$
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
                           - message: must be a number from 1 to 1000000 or a percentage
                               from 1% to 100%
                             rule: 'type(self) == int ? self >= 1 && self <= 1000000
-                              : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                              : self == ''100%'' || self != ''0%'' && self.size()
+                              <= 3 && self.endsWith(''%'')'
                         gates:
                           description: 'gates lists where each of these batches waits
                             for approval: Start, Traffic or Finish.'
@@ -682,12 +692,13 @@
                             pods is how many may be bad or not yet available: a number, or a percentage of those due. One
                             good pod is always needed. The default is 0.
                           maxLength: 16
+                          pattern: ^(100|[1-9]?[0-9])%$
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
                           - message: must be a number from 0 to 1000000 or a percentage
                               from 0% to 100%
                             rule: 'type(self) == int ? self >= 0 && self <= 1000000
-                              : self.matches(''^(100|[1-9]?[0-9])%$'')'
+                              : self == ''100%'' || self.size() <= 3 && self.endsWith(''%'')'
                       type: object
                   type: object
                   x-kubernetes-validations:
@@ -1482,10 +1493,11 @@
             rule: self.metadata.name.size() <= 63
           - fieldPath: .spec.strategy.batches
             message: a batch that has begun or is approved cannot be changed
-            rule: '!has(oldSelf.spec.strategy.batches) || oldSelf.spec.strategy.batches.all(i,
-              b, (i >= oldSelf.?status.?begunBatches.orValue(0) && i >= oldSelf.spec.?approved.?batch.orValue(0))
-              || (has(self.spec.strategy.batches) && i < self.spec.strategy.batches.size()
-              && self.spec.strategy.batches[i] == b))'
+            rule: '!has(oldSelf.spec.strategy.batches) || [0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31,32,33,34,35,36,37,38,39,40,41,42,43,44,45,46,47,48,49,50,51,52,53,54,55,56,57,58,59,60,61,62,63,64,65,66,67,68,69,70,71,72,73,74,75,76,77,78,79,80,81,82,83,84,85,86,87,88,89,90,91,92,93,94,95,96,97,98,99].all(i,
+              i >= oldSelf.spec.strategy.batches.size() || (i >= oldSelf.?status.?begunBatches.orValue(0)
+              && i >= oldSelf.spec.?approved.?batch.orValue(0)) || (has(self.spec.strategy.batches)
+              && i < self.spec.strategy.batches.size() && self.spec.strategy.batches[i]
+              == oldSelf.spec.strategy.batches[i]))'
           - fieldPath: .spec.strategy
             message: the batches after the listed ones have begun or are approved,
               so rest cannot be changed and no batch can be added
@@ -1496,9 +1508,9 @@
               : !has(self.spec.strategy.rest)))'
           - fieldPath: .spec.strategy.deferTraffic
             message: was settled when the release started
-            rule: '!oldSelf.?status.?deferTraffic.hasValue() || self.spec.strategy.?deferTraffic
-              == oldSelf.spec.strategy.?deferTraffic || self.spec.strategy.?deferTraffic
-              == oldSelf.status.?deferTraffic'
+            rule: '!oldSelf.?status.?deferTraffic.hasValue() || (has(self.spec.strategy.deferTraffic)
+              ? self.spec.strategy.deferTraffic in [oldSelf.status.deferTraffic, oldSelf.spec.strategy.?deferTraffic.orValue(oldSelf.status.deferTraffic)]
+              : !has(oldSelf.spec.strategy.deferTraffic))'
           - fieldPath: .spec.strategy
             message: a Traffic gate cannot be added to a release that started without
               deferTraffic
@@ -1697,12 +1709,13 @@
                               target's size. For Scale, a number is a size and a percentage is a share of the way. With
                               targets or nodeSelector the default is 100%.
                             maxLength: 16
+                            pattern: ^(100|[1-9]?[0-9])%$
                             x-kubernetes-int-or-string: true
                             x-kubernetes-validations:
                             - message: must be a number from 0 to 1000000 or a percentage
                                 from 0% to 100%
                               rule: 'type(self) == int ? self >= 0 && self <= 1000000
-                                : self.matches(''^(100|[1-9]?[0-9])%$'')'
+                                : self == ''100%'' || self.size() <= 3 && self.endsWith(''%'')'
                           targets:
                             description: targets lists the targets that this batch
                               moves. The default is all, together.
@@ -1734,12 +1747,14 @@
                                     strategy's maxInFlight for this target in this
                                     batch.
                                   maxLength: 16
+                                  pattern: ^(100|[1-9][0-9]?)%$
                                   x-kubernetes-int-or-string: true
                                   x-kubernetes-validations:
                                   - message: must be a number from 1 to 1000000 or
                                       a percentage from 1% to 100%
                                     rule: 'type(self) == int ? self >= 1 && self <=
-                                      1000000 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                                      1000000 : self == ''100%'' || self != ''0%''
+                                      && self.size() <= 3 && self.endsWith(''%'')'
                                 name:
                                   description: name is the target's name.
                                   maxLength: 253
@@ -1752,12 +1767,14 @@
                                   description: replicas takes the place of the batch's
                                     replicas for this target.
                                   maxLength: 16
+                                  pattern: ^(100|[1-9]?[0-9])%$
                                   x-kubernetes-int-or-string: true
                                   x-kubernetes-validations:
                                   - message: must be a number from 0 to 1000000 or
                                       a percentage from 0% to 100%
                                     rule: 'type(self) == int ? self >= 0 && self <=
-                                      1000000 : self.matches(''^(100|[1-9]?[0-9])%$'')'
+                                      1000000 : self == ''100%'' || self.size() <=
+                                      3 && self.endsWith(''%'')'
                               required:
                               - name
                               type: object
@@ -1869,12 +1886,13 @@
                                 description: port is a port number, or the name of
                                   a container port.
                                 maxLength: 15
+                                pattern: ^[-a-z0-9]*[a-z][-a-z0-9]*$
                                 x-kubernetes-int-or-string: true
                                 x-kubernetes-validations:
                                 - message: must be a number from 1 to 65535 or a port's
                                     name
-                                  rule: 'type(self) == int ? self >= 1 && self <=
-                                    65535 : self.matches(''^[-a-z0-9]*[a-z][-a-z0-9]*$'')'
+                                  rule: type(self) == string || self >= 1 && self
+                                    <= 65535
                               scheme:
                                 description: scheme is HTTP (the default) or HTTPS.
                                 enum:
@@ -2035,12 +2053,14 @@
                         maxInFlight is the most new pods of a target that may be not yet ready: a number, or a
                         percentage of its size. A pod that waits only for traffic counts as ready.
                       maxLength: 16
+                      pattern: ^(100|[1-9][0-9]?)%$
                       x-kubernetes-int-or-string: true
                       x-kubernetes-validations:
                       - message: must be a number from 1 to 1000000 or a percentage
                           from 1% to 100%
                         rule: 'type(self) == int ? self >= 1 && self <= 1000000 :
-                          self.matches(''^(100|[1-9][0-9]?)%$'')'
+                          self == ''100%'' || self != ''0%'' && self.size() <= 3 &&
+                          self.endsWith(''%'')'
                     onFailure:
                       description: 'onFailure is what follows a failed batch: Pause
                         (the default) waits for a person, Rollback goes back.'
@@ -2070,12 +2090,14 @@
                             batchSize is how many more pods each batch does: a number, or a percentage of the target's
                             size. The default is 100%.
                           maxLength: 16
+                          pattern: ^(100|[1-9][0-9]?)%$
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
                           - message: must be a number from 1 to 1000000 or a percentage
                               from 1% to 100%
                             rule: 'type(self) == int ? self >= 1 && self <= 1000000
-                              : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                              : self == ''100%'' || self != ''0%'' && self.size()
+                              <= 3 && self.endsWith(''%'')'
                         gates:
                           description: 'gates lists where each of these batches waits
                             for approval: Start, Traffic or Finish.'
@@ -2159,12 +2181,13 @@
                             pods is how many may be bad or not yet available: a number, or a percentage of those due. One
                             good pod is always needed. The default is 0.
                           maxLength: 16
+                          pattern: ^(100|[1-9]?[0-9])%$
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
                           - message: must be a number from 0 to 1000000 or a percentage
                               from 0% to 100%
                             rule: 'type(self) == int ? self >= 0 && self <= 1000000
-                              : self.matches(''^(100|[1-9]?[0-9])%$'')'
+                              : self == ''100%'' || self.size() <= 3 && self.endsWith(''%'')'
                       type: object
                   type: object
                   x-kubernetes-validations:

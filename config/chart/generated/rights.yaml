@@ -45,22 +45,29 @@
       name: oldRest
     - expression: variables.oldRest.?gates.orValue([]).size() > 0
       name: restIsGated
-    - expression: 'variables.restIsGated ? variables.oldBatches.size() : ([0] + variables.oldBatches.transformList(i,
-        batch, batch.?gates.orValue([]).size() > 0, i + 1)).max()'
+    - expression: '[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17,
+        18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36,
+        37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55,
+        56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74,
+        75, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93,
+        94, 95, 96, 97, 98, 99] .filter(i, i < variables.oldBatches.size())'
+      name: indexes
+    - expression: 'variables.restIsGated ? variables.oldBatches.size() : ([0] + variables.indexes.map(i,
+        variables.oldBatches[i].?gates.orValue([]).size() > 0, i + 1)).max()'
       name: guardedBatches
     - expression: |-
-        variables.oldBatches.all(i, batch, i >= variables.guardedBatches || i < variables.batches.size() &&
-          batch.?gates.orValue([]).all(gate, gate in variables.batches[i].?gates.orValue([])) &&
-          batch.?replicas == variables.batches[i].?replicas &&
-          batch.?targets == variables.batches[i].?targets &&
-          batch.?nodeSelector == variables.batches[i].?nodeSelector)
+        variables.indexes.all(i, i >= variables.guardedBatches || i < variables.batches.size() &&
+          variables.oldBatches[i].?gates.orValue([]).all(gate, gate in variables.batches[i].?gates.orValue([])) &&
+          variables.oldBatches[i].?replicas.orValue(-1) == variables.batches[i].?replicas.orValue(-1) &&
+          variables.oldBatches[i].?targets.orValue([]) == variables.batches[i].?targets.orValue([]) &&
+          variables.oldBatches[i].?nodeSelector.orValue({}) == variables.batches[i].?nodeSelector.orValue({}))
       name: batchesKept
     - expression: '!variables.restIsGated || variables.batches.size() == variables.oldBatches.size()
-        && variables.rest.?batchSize == variables.oldRest.?batchSize && variables.oldRest.gates.all(gate,
-        gate in variables.rest.?gates.orValue([]))'
+        && variables.rest.?batchSize.orValue(-1) == variables.oldRest.?batchSize.orValue(-1)
+        && variables.oldRest.gates.all(gate, gate in variables.rest.?gates.orValue([]))'
       name: restKept
-    - expression: 'variables.new.?approved != variables.old.?approved ? ''setting
-        spec.approved'' : variables.new.?skip.orValue([]) != variables.old.?skip.orValue([])
+    - expression: 'variables.new.?approved.orValue({}) != variables.old.?approved.orValue({})
+        ? ''setting spec.approved'' : variables.new.?skip.orValue([]) != variables.old.?skip.orValue([])
         ? ''setting spec.skip'' : variables.new.?promote.orValue(false) != variables.old.?promote.orValue(false)
         ? ''setting spec.promote'' : !variables.batchesKept || !variables.restKept
         ? ''removing a gate, or changing which pods come before one,'' : '''''
@@ -106,6 +113,10 @@
         - releasepolicies
         scope: Namespaced
     validations:
+    - expression: variables.allByName.size() <= variables.indexes.size()
+      message: this needs more rights than can be verified; split it into several
+        releases or policies
+      reason: Forbidden
     - expression: variables.needs.size() <= 0 || variables.about[0].check(variables.needs[0].verb).allowed()
       messageExpression: variables.refusals[?0].orValue('')
       reason: Forbidden
@@ -208,15 +219,42 @@
           'create pods/eviction  ') +
         variables.checks.map(c, c.?webhook.?secretName.hasValue(), 'get secrets  ' + c.webhook.secretName) + variables.checks.map(c, c.?prometheus.?secretName.hasValue(), 'get secrets  ' + c.prometheus.secretName) + variables.checks.map(c, has(c.job), 'create jobs batch ') + variables.checks.map(c, has(c.job), 'get cronjobs batch ' + c.job.cronJob) + variables.checks.map(c, has(c.podHTTP), 'get pods/proxy  ')
       name: others
-    - expression: (variables.workloads.map(w, 'patch ' + w.type + ' ' + w.name) +
-        variables.others).distinct()
-      name: byName
-    - expression: (variables.workloads.map(w, 'patch ' + w.type + ' ') + variables.others).distinct()
-      name: byKind
+    - expression: '[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17,
+        18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36,
+        37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55,
+        56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74,
+        75, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93,
+        94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108, 109,
+        110, 111, 112, 113, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124,
+        125, 126, 127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139,
+        140, 141, 142, 143, 144, 145, 146, 147, 148, 149, 150, 151, 152, 153, 154,
+        155, 156, 157, 158, 159, 160, 161, 162, 163, 164, 165, 166, 167, 168, 169,
+        170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184,
+        185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199]'
+      name: indexes
+    - expression: variables.workloads.map(w, 'patch ' + w.type + ' ' + w.name) + variables.others
+      name: allByName
+    - expression: variables.workloads.map(w, 'patch ' + w.type + ' ') + variables.others
+      name: allByKind
     - expression: |-
-        (variables.byName.size() <= 24 ? variables.byName : variables.byKind.size() <= 24 ? variables.byKind :
-          variables.byKind.map(right, right.substring(0, right.lastIndexOf(' ') + 1)).distinct())
-        .map(right, right.split(' ')) .map(r, {'verb': r[0], 'resource': r[1], 'group': r[2], 'name': r[3]})
+        variables.indexes.map(i, i < variables.allByName.size() && variables.allByName.indexOf(variables.allByName[i]) == i,
+          variables.allByName[i])
+      name: byName
+    - expression: |-
+        variables.indexes.map(i, i < variables.allByKind.size() && variables.allByKind.indexOf(variables.allByKind[i]) == i,
+          variables.allByKind[i])
+      name: byKind
+    - expression: variables.byKind.map(right, right.substring(0, right.lastIndexOf('
+        ') + 1))
+      name: allByResource
+    - expression: |-
+        variables.indexes.map(i, i < variables.allByResource.size() && variables.allByResource.indexOf(variables.allByResource[i]) == i,
+          variables.allByResource[i])
+      name: byResource
+    - expression: '(variables.byName.size() <= 24 ? variables.byName : variables.byKind.size()
+        <= 24 ? variables.byKind : variables.byResource) .map(right, right.split(''
+        '')) .map(r, {''verb'': r[0], ''resource'': r[1], ''group'': r[2], ''name'':
+        r[3]})'
       name: needs
     - expression: |-
         variables.needs.map(n, authorizer.group(n.group).resource(n.resource.split('/')[0])

@@ -185,12 +185,13 @@ spec:
                             target's size. For Scale, a number is a size and a percentage is a share of the way. With
                             targets or nodeSelector the default is 100%.
                           maxLength: 16
+                          pattern: ^(100|[1-9]?[0-9])%$
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
                           - message: must be a number from 0 to 1000000 or a percentage
                               from 0% to 100%
                             rule: 'type(self) == int ? self >= 0 && self <= 1000000
-                              : self.matches(''^(100|[1-9]?[0-9])%$'')'
+                              : self == ''100%'' || self.size() <= 3 && self.endsWith(''%'')'
                         targets:
                           description: targets lists the targets that this batch moves.
                             The default is all, together.
@@ -221,12 +222,14 @@ spec:
                                 description: maxInFlight takes the place of the strategy's
                                   maxInFlight for this target in this batch.
                                 maxLength: 16
+                                pattern: ^(100|[1-9][0-9]?)%$
                                 x-kubernetes-int-or-string: true
                                 x-kubernetes-validations:
                                 - message: must be a number from 1 to 1000000 or a
                                     percentage from 1% to 100%
                                   rule: 'type(self) == int ? self >= 1 && self <=
-                                    1000000 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                                    1000000 : self == ''100%'' || self != ''0%'' &&
+                                    self.size() <= 3 && self.endsWith(''%'')'
                               name:
                                 description: name is the target's name.
                                 maxLength: 253
@@ -239,12 +242,14 @@ spec:
                                 description: replicas takes the place of the batch's
                                   replicas for this target.
                                 maxLength: 16
+                                pattern: ^(100|[1-9]?[0-9])%$
                                 x-kubernetes-int-or-string: true
                                 x-kubernetes-validations:
                                 - message: must be a number from 0 to 1000000 or a
                                     percentage from 0% to 100%
                                   rule: 'type(self) == int ? self >= 0 && self <=
-                                    1000000 : self.matches(''^(100|[1-9]?[0-9])%$'')'
+                                    1000000 : self == ''100%'' || self.size() <= 3
+                                    && self.endsWith(''%'')'
                             required:
                             - name
                             type: object
@@ -356,12 +361,13 @@ spec:
                               description: port is a port number, or the name of a
                                 container port.
                               maxLength: 15
+                              pattern: ^[-a-z0-9]*[a-z][-a-z0-9]*$
                               x-kubernetes-int-or-string: true
                               x-kubernetes-validations:
                               - message: must be a number from 1 to 65535 or a port's
                                   name
-                                rule: 'type(self) == int ? self >= 1 && self <= 65535
-                                  : self.matches(''^[-a-z0-9]*[a-z][-a-z0-9]*$'')'
+                                rule: type(self) == string || self >= 1 && self <=
+                                  65535
                             scheme:
                               description: scheme is HTTP (the default) or HTTPS.
                               enum:
@@ -521,11 +527,13 @@ spec:
                       maxInFlight is the most new pods of a target that may be not yet ready: a number, or a
                       percentage of its size. A pod that waits only for traffic counts as ready.
                     maxLength: 16
+                    pattern: ^(100|[1-9][0-9]?)%$
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a number from 1 to 1000000 or a percentage
                         from 1% to 100%
-                      rule: 'type(self) == int ? self >= 1 && self <= 1000000 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                      rule: 'type(self) == int ? self >= 1 && self <= 1000000 : self
+                        == ''100%'' || self != ''0%'' && self.size() <= 3 && self.endsWith(''%'')'
                   onFailure:
                     description: 'onFailure is what follows a failed batch: Pause
                       (the default) waits for a person, Rollback goes back.'
@@ -555,12 +563,14 @@ spec:
                           batchSize is how many more pods each batch does: a number, or a percentage of the target's
                           size. The default is 100%.
                         maxLength: 16
+                        pattern: ^(100|[1-9][0-9]?)%$
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
                         - message: must be a number from 1 to 1000000 or a percentage
                             from 1% to 100%
                           rule: 'type(self) == int ? self >= 1 && self <= 1000000
-                            : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                            : self == ''100%'' || self != ''0%'' && self.size() <=
+                            3 && self.endsWith(''%'')'
                       gates:
                         description: 'gates lists where each of these batches waits
                           for approval: Start, Traffic or Finish.'
@@ -644,12 +654,13 @@ spec:
                           pods is how many may be bad or not yet available: a number, or a percentage of those due. One
                           good pod is always needed. The default is 0.
                         maxLength: 16
+                        pattern: ^(100|[1-9]?[0-9])%$
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
                         - message: must be a number from 0 to 1000000 or a percentage
                             from 0% to 100%
                           rule: 'type(self) == int ? self >= 0 && self <= 1000000
-                            : self.matches(''^(100|[1-9]?[0-9])%$'')'
+                            : self == ''100%'' || self.size() <= 3 && self.endsWith(''%'')'
                     type: object
                 type: object
                 x-kubernetes-validations:

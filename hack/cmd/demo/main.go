@@ -35,8 +35,12 @@ func main() {
 
 func run(ctx context.Context) (err error) {
 	fmt.Println("Starting a real control plane with Kruise and Kiln, on loopback. Only the nodes are simulated.")
-	fmt.Println("The first run builds them from source, which takes a long while.")
-	s, manager, err := operator.Launch(ctx, sandbox.Options{Kruise: true, Nodes: 4})
+	fmt.Println("The first run builds them from source, which takes about ten minutes on two cores.")
+	installed := os.Getenv(sandbox.ControlPlaneVariable)
+	if installed == "" {
+		fmt.Printf("If you have kube-apiserver, kube-controller-manager and kube-scheduler, %s=DIR saves half of that.\n", sandbox.ControlPlaneVariable)
+	}
+	s, manager, err := operator.Launch(ctx, sandbox.Options{Kruise: true, Nodes: 4, ControlPlane: installed})
 	if err != nil {
 		return err
 	}
@@ -48,7 +52,7 @@ func run(ctx context.Context) (err error) {
 	if _, err := toolchain.BuildCommand(ctx, "kubectl-kiln", s.Dir); err != nil {
 		return err
 	}
-	kubectl, err := toolchain.Path(ctx, toolchain.Kubectl)
+	kubectl, err := sandbox.Program(ctx, installed, toolchain.Kubectl)
 	if err != nil {
 		return err
 	}

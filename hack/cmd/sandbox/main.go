@@ -1,6 +1,6 @@
 // Command sandbox starts a sandbox that outlives it, and stops that again.
 //
-//	sandbox start [--dir DIR] [--bare] [--no-kruise] [--emulate 1.34] [--audit] [--nodes N]
+//	sandbox start [--dir DIR] [--bare] [--no-kruise] [--emulate 1.34] [--control-plane DIR] [--audit] [--nodes N]
 //	sandbox stop [--dir DIR]
 package main
 
@@ -46,6 +46,8 @@ func run(ctx context.Context, args []string) error {
 		flags.BoolVar(&bare, "bare", false, "Leave Kiln out.")
 		flags.BoolVar(&noKruise, "no-kruise", false, "Leave Kruise out.")
 		flags.StringVar(&options.Emulate, "emulate", "", "Act as an older Kubernetes, such as 1.34.")
+		flags.StringVar(&options.ControlPlane, "control-plane", os.Getenv(sandbox.ControlPlaneVariable),
+			"Directory with an installed kube-apiserver, kube-controller-manager and kube-scheduler, to use in place of building them.")
 		flags.BoolVar(&options.Audit, "audit", false, "Write an audit log.")
 		flags.IntVar(&options.Nodes, "nodes", 3, "Number of nodes.")
 	}

@@ -31,7 +31,7 @@ const ready = "ready"
 func start(ctx context.Context, options sandbox.Options, bare bool, flags []string) error {
 	if err := claim(options.Dir); errors.Is(err, process.ErrLocked) {
 		fmt.Println("A sandbox is already running, as it was started. Stop it first to get a new one.")
-		return printUsage(ctx, options.Dir)
+		return printUsage(ctx, options)
 	} else if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func start(ctx context.Context, options sandbox.Options, bare bool, flags []stri
 	if report, err := io.ReadAll(output); err != nil || string(report) != ready {
 		return errors.Join(errors.New(string(report)), err, server.Wait())
 	}
-	return printUsage(ctx, options.Dir)
+	return printUsage(ctx, options)
 }
 
 // claim leaves dir absent or empty. It removes only what a sandbox that is no longer running left behind.
@@ -83,8 +83,9 @@ func claim(dir string) error {
 	return err
 }
 
-func printUsage(ctx context.Context, dir string) error {
-	kubectl, err := toolchain.Path(ctx, toolchain.Kubectl)
+func printUsage(ctx context.Context, options sandbox.Options) error {
+	dir := options.Dir
+	kubectl, err := sandbox.Program(ctx, options.ControlPlane, toolchain.Kubectl)
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,9 @@ func run(names []string) error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	if err := toolchain.Build(ctx, names...); err != nil {
+		return err
+	}
 	for _, name := range names {
 		path, err := toolchain.Path(ctx, name)
 		if err != nil {

@@ -33,10 +33,12 @@ type container struct {
 // prepare keeps the container's arguments as they are, except that a declared port moves to loopback.
 func (k *Kubelet) prepare(ctx context.Context, pod *corev1.Pod) (*container, error) {
 	c := &container{spec: pod.Spec.Containers[0], addresses: map[string]string{}}
-	if c.spec.Image != k.image.Name || len(c.spec.Command) > 0 {
-		return nil, fmt.Errorf("pod %s runs %s %v, not the entrypoint of %s", pod.Name, c.spec.Image, c.spec.Command, k.image.Name)
+	known := slices.IndexFunc(k.images, func(image Image) bool { return image.Name == c.spec.Image })
+	if known < 0 || len(c.spec.Command) > 0 {
+		return nil, fmt.Errorf("pod %s runs %s %v, not the entrypoint of an image that the node has", pod.Name, c.spec.Image, c.spec.Command)
 	}
-	args := slices.Concat(k.image.Config.Entrypoint[1:], c.spec.Args)
+	image := k.images[known]
+	args := slices.Concat(image.Config.Entrypoint[1:], c.spec.Args)
 	for _, port := range c.spec.Ports {
 		free, err := process.FreePort()
 		if err != nil {
@@ -57,7 +59,7 @@ func (k *Kubelet) prepare(ctx context.Context, pod *corev1.Pod) (*container, err
 		return nil, err
 	}
 	kubeconfig := filepath.Join(k.sandbox.Dir, "pod-"+pod.Name+".kubeconfig")
-	c.command = process.Command{Path: k.image.Entrypoint(), Args: args, Env: []string{"KUBECONFIG=" + kubeconfig}, Log: k.Log(pod.Name)}
+	c.command = process.Command{Path: image.Entrypoint(), Args: args, Env: []string{"KUBECONFIG=" + kubeconfig}, Log: k.Log(pod.Name)}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.containers[pod.UID] = c
@@ -147,7 +149,7 @@ func (k *Kubelet) setStatus(ctx context.Context, pod *corev1.Pod, phase corev1.P
 		status = corev1.ConditionTrue
 	}
 	patch := fmt.Appendf(nil, `{"status":{"phase":%q,"conditions":[{"type":"Ready","status":%q}],"containerStatuses":[{"name":%q,"image":%q,"ready":%t}]}}`,
-		phase, status, pod.Spec.Containers[0].Name, k.image.Name, ready)
+		phase, status, pod.Spec.Containers[0].Name, pod.Spec.Containers[0].Image, ready)
 	_, err := k.sandbox.Client.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{}, "status")
 	return client.IgnoreNotFound(err)
 }

@@ -1,4 +1,4 @@
-// Package kubelet adds a node to a sandbox on which pods of one image really run: as plain processes, with
+// Package kubelet adds a node to a sandbox on which pods of some images really run: as plain processes, with
 // the pod's arguments and its ServiceAccount's token. Nothing isolates them, and they listen on loopback.
 package kubelet
 
@@ -28,7 +28,7 @@ const Pool = "real"
 // A Kubelet runs the pods of its node.
 type Kubelet struct {
 	sandbox *sandbox.Sandbox
-	image   Image
+	images  []Image
 	pods    cache.Store
 	logs    *httptest.Server
 	stop    context.CancelFunc
@@ -40,12 +40,12 @@ type Kubelet struct {
 }
 
 // Start adds the node.
-func Start(ctx context.Context, s *sandbox.Sandbox, image Image) (*Kubelet, error) {
+func Start(ctx context.Context, s *sandbox.Sandbox, images ...Image) (*Kubelet, error) {
 	certificate, err := tls.LoadX509KeyPair(s.ServingCert())
 	if err != nil {
 		return nil, err
 	}
-	k := &Kubelet{sandbox: s, image: image, containers: map[types.UID]*container{}}
+	k := &Kubelet{sandbox: s, images: images, containers: map[types.UID]*container{}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFile(w, r, k.Log(r.PathValue("pod")))
@@ -117,7 +117,6 @@ func (k *Kubelet) node() *corev1.Node {
 	return &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: Pool, Labels: map[string]string{
 			corev1.LabelHostname: Pool, corev1.LabelOSStable: "linux", sandbox.PoolLabel: Pool,
-			"sandbox.kiln.dev/down": "true", // Keeps kwok away.
 		}},
 		Spec: corev1.NodeSpec{Taints: []corev1.Taint{{Key: sandbox.PoolLabel, Value: Pool, Effect: corev1.TaintEffectNoSchedule}}},
 		Status: corev1.NodeStatus{

@@ -1,0 +1,74 @@
+// Command app is the one program in the images that the real node runs. Its first argument says what it does.
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"os"
+	"os/signal"
+	"runtime"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+func main() {
+	stopping, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	switch os.Args[1] {
+	case "serve":
+		serve(stopping, os.Args[2])
+	case "ask":
+		ask(os.Args[2])
+	case "pause":
+		<-stopping.Done()
+	case "ignore-sigterm":
+		time.Sleep(time.Hour)
+	case "use-memory":
+		time.Sleep(5 * time.Second) // Long enough for the kubelet to report it Ready.
+		runtime.KeepAlive(bytes.Repeat([]byte{1}, 256<<20))
+	case "use-disk":
+		if err := os.WriteFile("/data", bytes.Repeat([]byte{1}, 4<<20), 0o600); err != nil {
+			log.Fatal(err)
+		}
+		time.Sleep(time.Hour)
+	default:
+		log.Fatal("crashing")
+	}
+}
+
+// serve answers with its version. Told to stop, it goes on until no request has come for two seconds: kube-proxy
+// hears of a terminating pod at the same time as the kubelet, and takes a while to act on it.
+func serve(stopping context.Context, version string) {
+	var requests atomic.Int64
+	http.HandleFunc("/healthz", func(http.ResponseWriter, *http.Request) {})
+	http.HandleFunc("/selftest", func(http.ResponseWriter, *http.Request) { log.Print("tested") })
+	http.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		requests.Add(1)
+		fmt.Fprint(w, version)
+	})
+	go func() { log.Fatal(http.ListenAndServe(":8080", nil)) }()
+	<-stopping.Done()
+	for before := int64(-1); before != requests.Load(); time.Sleep(2 * time.Second) {
+		before = requests.Load()
+	}
+}
+
+// ask is a Job check: every pod of the batch must answer with this version.
+func ask(version string) {
+	for address := range strings.SplitSeq(os.Getenv("KILN_POD_IPS"), ",") {
+		response, err := http.Get("http://" + address + ":8080/")
+		if err != nil {
+			log.Fatal(err)
+		}
+		answer, err := io.ReadAll(response.Body)
+		_ = response.Body.Close() // The answer is read.
+		if err != nil || string(answer) != version {
+			log.Fatalf("%s answered %q: %v", address, answer, err)
+		}
+	}
+}
