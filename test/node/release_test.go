@@ -20,7 +20,8 @@ var _ = Describe("Losing no request, Kiln", func() {
 		web, requests := serving(Deployment, 3)
 		Here().Apply(fmt.Sprintf(`{apiVersion: batch/v1, kind: CronJob, metadata: {name: ask}, spec: {schedule: "@yearly", suspend: true,
 			jobTemplate: {spec: {backoffLimit: 0, template: {spec: {restartPolicy: Never, containers: [{name: ask, image: %q, args: [ask, "2"]}]}}}}}}`, appV1))
-		r := web.Release(appV2, `strategy: {batches: [{replicas: 1, gates: [Finish]}], checks: [{name: ask, at: Finish, job: {cronJob: ask}}]}`)
+		r := web.Release(appV2, `strategy: {batches: [{replicas: 1, gates: [Finish]}], onFailure: Rollback,
+			checks: [{name: ask, at: Finish, job: {cronJob: ask}}]}`)
 		r.AwaitGate(1, api.GateFinish)
 		Expect(web.ReadyImages()).To(Equal(Counts{appV1: 2, appV2: 1}))
 		requests.awaitMore("2")
@@ -94,7 +95,7 @@ var _ = Describe("Losing no request, Kiln", func() {
 func surgeToTrafficGate() (*Workload, *requests, *Release) {
 	GinkgoHelper()
 	web, requests := serving(Deployment, 2)
-	r := web.Release(appV2, `strategy: {style: Surge, batches: [{replicas: 1, gates: [Traffic, Finish]}],
+	r := web.Release(appV2, `strategy: {style: Surge, batches: [{replicas: 1, gates: [Traffic, Finish]}], onFailure: Rollback,
 		checks: [{name: self-test, at: Smoke, podHTTP: {port: http, path: /selftest}}]}`)
 	r.AwaitGate(1, api.GateTraffic)
 	Expect(web.Images()).To(Equal(Counts{appV1: 2, appV2: 1}))

@@ -3,6 +3,7 @@
 package node_test
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -34,18 +35,30 @@ func twin(name string, behavior simulator.Behavior, change func(*corev1.PodSpec,
 	return &simulator.Replay{Pod: pod.DeepCopy()}
 }
 
-// expectTheSame simulates for some time, and waits until the real pod has had each of the simulated statuses.
-func expectTheSame(r *simulator.Replay, duration time.Duration) {
+// racy matches what depends on the moment at which a kubelet looks: how often a container has restarted by then, how
+// long it backs off, and whether an evicted pod's containers were removed before their end was read.
+var racy = regexp.MustCompile(`restarts=\d+|back-off \w+|(Evicted .*) \| .*`)
+
+// expectTheSame simulates for some time, and waits until the real pod has had each of the simulated statuses but the
+// first few to skip. A status that comes once and briefly must be skipped, because a busy kubelet may not report it.
+func expectTheSame(r *simulator.Replay, duration time.Duration, skip int) {
 	GinkgoHelper()
+	By("comparing the pod " + r.Pod.Name)
 	r.Run(duration)
-	Eventually(func() (statuses []string) {
+	var simulated []string
+	for _, status := range r.Statuses[skip:] {
+		simulated = append(simulated, racy.ReplaceAllString(status, "$1"))
+	}
+	Eventually(func() (lacking []string) {
+		lacking = slices.Clone(simulated)
 		for _, event := range Here().History() {
 			if pod, ok := event.Object.(*corev1.Pod); ok && pod.UID == r.Pod.UID {
-				statuses = append(statuses, simulator.Describe(pod))
+				reported := racy.ReplaceAllString(simulator.Describe(pod), "$1")
+				lacking = slices.DeleteFunc(lacking, func(status string) bool { return status == reported })
 			}
 		}
-		return slices.Compact(statuses)
-	}).WithPolling(time.Second).Should(ContainElements(r.Statuses), "%s is simulated as:\n%s", r.Pod.Name, strings.Join(r.Statuses, "\n"))
+		return lacking
+	}).WithPolling(time.Second).Should(BeEmpty(), "simulated statuses that %s never had", r.Pod.Name)
 }
 
 var _ = It("reports the statuses that the sandbox's simulated pods have", func() {
@@ -69,23 +82,35 @@ var _ = It("reports the statuses that the sandbox's simulated pods have", func()
 	lingering := twin("lingering", simulator.Lingering, func(_ *corev1.PodSpec, c *corev1.Container) { c.Args = []string{"ignore-sigterm"} })
 	prompt := twin("prompt", simulator.Healthy, func(_ *corev1.PodSpec, c *corev1.Container) { c.Args = []string{"pause"} })
 
-	expectTheSame(rejected, time.Minute)
+	expectTheSame(pulled, time.Second, 0)
+	pushApp(lateImage, "pause")
+
 	configured.Missing = simulator.References(configured.Pod)
-	expectTheSame(configured, time.Second)
+	expectTheSame(configured, time.Second, 0)
 	Here().Kubectl("create", "secret", "generic", "late")
 	configured.Missing = nil
 
-	expectTheSame(pulled, time.Second)
-	pushApp(lateImage, "pause")
-
 	for _, r := range []*simulator.Replay{lingering, prompt} {
-		expectTheSame(r, time.Minute)
+		expectTheSame(r, time.Minute, 0)
 		Here().DeletePod(r.Pod)
 		r.Pod.DeletionTimestamp, r.Pod.DeletionGracePeriodSeconds = new(metav1.Now()), r.Pod.Spec.TerminationGracePeriodSeconds
 	}
-	for _, r := range []*simulator.Replay{configured, pulled, lingering, prompt, evicted} {
-		expectTheSame(r, time.Minute)
+	for _, r := range []*simulator.Replay{rejected, configured, pulled, lingering, prompt} {
+		expectTheSame(r, time.Minute, 0)
 	}
-	// Up to the first back-off, and the start after it.
-	expectTheSame(killed, 6*time.Second)
+	expectTheSame(evicted, time.Minute, 1)
+	// From its first restart on, each status comes again and again.
+	expectTheSame(killed, time.Minute, 2)
+})
+
+var _ = JustAfterEach(func() {
+	if CurrentSpecReport().Failed() {
+		var statuses []string
+		for _, event := range Here().History() {
+			if pod, ok := event.Object.(*corev1.Pod); ok {
+				statuses = append(statuses, pod.Name+": "+simulator.Describe(pod))
+			}
+		}
+		AddReportEntry("What the kubelet reported", strings.Join(slices.Compact(statuses), "\n"))
+	}
 })

@@ -100,7 +100,7 @@ func (b Behavior) script(pod *corev1.Pod, container *corev1.Container, completes
 		// A kubelet restarts a container at once the first time, and backs off after that.
 		return []step{serving, killed, serving, killed, {waiting: crashBackOff, lasts: 500 * time.Millisecond, back: 2}}
 	case Evicted:
-		return []step{serving, {terminated: exited(137, "Error"), evicts: true}}
+		return []step{serving, {evicts: true}}
 	case Unready:
 		return []step{{}}
 	case Flap:

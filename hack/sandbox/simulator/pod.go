@@ -78,6 +78,7 @@ func (d *Decision) run(pod *corev1.Pod, missing []Reference, now time.Time) {
 	}
 	if evicted {
 		d.terminate(true, now)
+		d.loseContainers()
 		d.Status.Reason, d.Status.Message = "Evicted", "Pod ephemeral local storage usage exceeds the total limit of containers 1Mi. "
 	}
 	d.report(pod, evicted, now)
@@ -120,6 +121,22 @@ func (d *Decision) terminate(killed bool, now time.Time) {
 		d.Pod.containers[name] = c
 	}
 	d.Again = time.Time{}
+}
+
+// loseContainers reports the containers of an evicted pod as a kubelet mostly does: it removes them before it has
+// read how they ended, and counts that as a restart.
+func (d *Decision) loseContainers() {
+	lost := func(message string) corev1.ContainerState {
+		return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 137, Reason: "ContainerStatusUnknown", Message: message}}
+	}
+	for name, c := range d.Pod.containers {
+		if c.evicted {
+			c.status.RestartCount++
+			c.status.State = lost("The container could not be located when the pod was terminated")
+			c.status.LastTerminationState = lost("The container could not be located when the pod was deleted.  The container used to be Running")
+			d.Pod.containers[name] = c
+		}
+	}
 }
 
 func behaviorIn(pod *corev1.Pod, spec *corev1.Container) Behavior {

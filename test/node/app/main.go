@@ -60,7 +60,7 @@ func serve(stopping context.Context, version string) {
 
 // ask is a Job check: every pod of the batch must answer with this version.
 func ask(version string) {
-	for address := range strings.SplitSeq(os.Getenv("KILN_POD_IPS"), ",") {
+	for address := range strings.FieldsSeq(os.Getenv("KILN_POD_IPS")) {
 		response, err := http.Get("http://" + address + ":8080/")
 		if err != nil {
 			log.Fatal(err)

@@ -6,3 +6,5 @@ authorization: {mode: AlwaysAllow}
 # There is no systemd and no DNS.
 cgroupDriver: cgroupfs
 resolvConf: ""
+# Nothing answers there. Without it every pod gets a warning.
+clusterDNS: [127.0.0.1]
