@@ -35,7 +35,7 @@ func openByHand(w *Workload) {
 	typeOnCall(regexp.MustCompile(`\S+/web`).ReplaceAllString(onCallCommands(row)[0], w.Ref().String()))
 }
 
-var _ = Describe("With the operator", Serial, func() {
+var _ = Describe("With the operator", OwnOperator, func() {
 	It("down, a person takes every kind over with a label, and the operator respects that", Label("main"), func() {
 		workloads, releases := everyKindAtAGate(oneThenGate)
 		Here().Operator().Kill()

@@ -177,7 +177,7 @@ var _ = Describe("Style Canary", func() {
 		Expect(web.PodUIDs()).To(ContainElements(stable))
 	})
 
-	It("never makes two canaries, with late watches and a restart", Serial, func() {
+	It("never makes two canaries, with late watches and a restart", OwnOperator, func() {
 		operator := Here().Operator()
 		operator.Proxy().DelayWatches(500 * time.Millisecond)
 		r := web.Release(V2, gated)

@@ -157,7 +157,7 @@ var _ = Describe("A webhook check", func() {
 		r.AwaitResult(api.ResultSucceeded)
 	})
 
-	It("is one logical call through restarts, and keeps its counts", Serial, func() {
+	It("is one logical call through restarts, and keeps its counts", OwnOperator, func() {
 		operator := Here().Operator()
 		server.answer("board", checkHangs)
 		r := web.Release(V2, fmt.Sprintf(`strategy: {batches: [{replicas: 1, gates: [Traffic], bake: 1h}], checks: [%s, %s]}`,

@@ -38,7 +38,7 @@ func failEvictions(request *http.Request) proxy.Fault {
 
 // Each of these is something that make soak came upon, with the chance taken out.
 var _ = Describe("As the soak found", func() {
-	It("a gate that opens while its target cannot be seen starts the deadline", Serial, func() {
+	It("a gate that opens while its target cannot be seen starts the deadline", OwnOperator, func() {
 		web := Deployment.Create("web", Size(2))
 		faults := Here().Operator().Proxy()
 		r := web.Release(V2, `strategy: {batches: [{replicas: 1, gates: [Start]}]}`)
@@ -63,7 +63,7 @@ var _ = Describe("As the soak found", func() {
 		r.AwaitResult(api.ResultSucceeded)
 	})
 
-	It("a release that is stopped ends without a target that it cannot write, which is let go afterwards", Serial, func() {
+	It("a release that is stopped ends without a target that it cannot write, which is let go afterwards", OwnOperator, func() {
 		web, shop := Deployment.Create("web", Size(2)), StatefulSet.Create("shop", Size(2))
 		faults := Here().Operator().Proxy()
 		r := Here().Release(oneThenGate, web.To(V2), shop.To(V2))
@@ -82,7 +82,7 @@ var _ = Describe("As the soak found", func() {
 		awaitHoldState(shop, api.HoldHeld)
 	})
 
-	It("no pod of a DaemonSet is evicted onto an edit that the operator's watch has not shown yet", Serial, func() {
+	It("no pod of a DaemonSet is evicted onto an edit that the operator's watch has not shown yet", OwnOperator, func() {
 		agent := DaemonSet.Create("agent", Size(2))
 		before := agent.PodUIDs()
 		faults := Here().Operator().Proxy()
@@ -105,7 +105,7 @@ var _ = Describe("As the soak found", func() {
 		Expect(agent.PodUIDs()).To(Equal(before))
 	})
 
-	It("a Deployment goes on after it is resized to just the size that its only set has", Serial, func() {
+	It("a Deployment goes on after it is resized to just the size that its only set has", OwnOperator, func() {
 		web, manager := Deployment.Create("web", Size(2), MaxSurge(1), MaxUnavailable(0)), Here().Operator()
 		faults := manager.Proxy()
 		faults.SetRule(failEvictions)
@@ -122,7 +122,7 @@ var _ = Describe("As the soak found", func() {
 		web.ExpectHandedBack()
 	})
 
-	It("a Restart that is paused withdraws its extra pod, which restarts nothing", Serial, func() {
+	It("a Restart that is paused withdraws its extra pod, which restarts nothing", OwnOperator, func() {
 		web := Deployment.Create("web", Size(2), MaxSurge(1), MaxUnavailable(0))
 		faults, named := Here().Operator().Proxy(), web.Pods()[0]
 		faults.SetRule(failEvictions)
@@ -140,7 +140,7 @@ var _ = Describe("As the soak found", func() {
 		Expect(web.PodUIDs()).NotTo(ContainElement(named.UID))
 	})
 
-	It("a DaemonSet's release is not refused because a node leaves while it is vetted", Serial, func() {
+	It("a DaemonSet's release is not refused because a node leaves while it is vetted", OwnOperator, func() {
 		agent := DaemonSet.Create("agent", Size(2))
 		node := agent.AddNodes(1, nil)[0]
 		agent.AwaitReady(Counts{V1: 3})
@@ -233,7 +233,7 @@ var _ = Describe("As the soak found", func() {
 	})
 
 	for _, kind := range []Kind{StatefulSet, AdvancedDaemonSet} {
-		It("going back takes a "+kind.Title+"'s new pod that the watch has not shown yet", Serial, func() {
+		It("going back takes a "+kind.Title+"'s new pod that the watch has not shown yet", OwnOperator, func() {
 			web, faults := kind.Create("web", Size(3)), Here().Operator().Proxy()
 			r := web.Release(V2, `strategy: {batches: [{replicas: 1, gates: [Start]}]}`)
 			r.AwaitGate(1, api.GateStart)
@@ -292,7 +292,7 @@ var _ = Describe("As the soak found", func() {
 		Expect(first.AwaitResult(api.ResultSuperseded).Message).To(ContainSubstring("deployment/web stays held"))
 	})
 
-	It("a release is not refused because its view of a pin is out of date", Serial, func() {
+	It("a release is not refused because its view of a pin is out of date", OwnOperator, func() {
 		web := Deployment.Create("web", Size(2))
 		faults := Here().Operator().Proxy()
 		// The set is unpinned, which leaves its generation as it is, just before the release tries the pin rule on it.
@@ -345,7 +345,7 @@ var _ = Describe("As the soak found", func() {
 		web.ExpectHandedBack()
 	})
 
-	It("a version that was rolled back gets no pod when all of a Deployment's sets are empty for a moment", Serial, func() {
+	It("a version that was rolled back gets no pod when all of a Deployment's sets are empty for a moment", OwnOperator, func() {
 		web := Deployment.Create("web", Size(2), Image(CrashImage))
 		first := web.Release(V2, `strategy: {batches: [{replicas: 1, gates: [Traffic]}]}`)
 		first.AwaitGate(1, api.GateTraffic)
@@ -368,7 +368,7 @@ var _ = Describe("As the soak found", func() {
 		}
 	})
 
-	It("a Create that is canceled while it makes its workload hands that back", Serial, func() {
+	It("a Create that is canceled while it makes its workload hands that back", OwnOperator, func() {
 		web := Deployment.Define("web")
 		var manifest struct{ Spec *runtime.RawExtension }
 		Expect(yaml.Unmarshal([]byte(web.Manifest()), &manifest)).To(Succeed())

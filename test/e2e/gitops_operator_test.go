@@ -37,7 +37,7 @@ func requestsHere(through *proxy.Proxy) func() []string {
 	}
 }
 
-var _ = Describe("Under policies, the operator", Label("policy"), Serial, func() {
+var _ = Describe("Under policies, the operator", Label("policy"), OwnOperator, func() {
 	It("can be down: other workloads notice nothing, and a change is held or refused", Label("main"), func() {
 		managed, other := everyKindDefined(3), Deployment.Create("other", Size(2))
 		for _, w := range managed {
@@ -122,7 +122,7 @@ var _ = Describe("Under policies, the operator", Label("policy"), Serial, func()
 		blind.Store(true)
 		through.SetRule(func(r *http.Request) proxy.Fault {
 			switch {
-			case r.URL.Path == "/apis/apps/v1/deployments" && blind.Load():
+			case strings.HasSuffix(r.URL.Path, "/deployments") && blind.Load():
 				return proxy.Fault{Status: http.StatusInternalServerError}
 			case r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/batchreleases") && creations.Add(1) <= 2,
 				r.Method == http.MethodPut && strings.Contains(r.URL.Path, "/releasepolicies/") && statuses.Add(1) <= 3:

@@ -56,7 +56,7 @@ var _ = Describe("A workload that is held with no release", Label("policy"), fun
 		})
 	}
 
-	It("is cleaned up after a release that was forced away, unless another cluster's has it", Serial, func() {
+	It("is cleaned up after a release that was forced away, unless another cluster's has it", OwnOperator, func() {
 		const atTraffic = `batches: [{replicas: 1, gates: [Traffic]}]`
 		left := []*Workload{Deployment.Create("web", Size(3)), CloneSet.Create("api", Size(3)), StatefulSet.Create("db", Size(3))}
 		taken, remote := Deployment.Create("taken", Size(3)), Deployment.Create("remote", Size(3))

@@ -60,7 +60,7 @@ func pluginUnholdsAll(c *Cluster) {
 }
 
 var _ = Describe("The plugin", Label("plugin"), func() {
-	It("unholds every kind in mid-release with the operator down", Serial, func() { pluginUnholdsAll(Here()) })
+	It("unholds every kind in mid-release with the operator down", OwnOperator, func() { pluginUnholdsAll(Here()) })
 
 	It("unholds every kind on Kubernetes 1.34 with the webhook down, and outlasts the API server", func() {
 		c := NewCluster(Options{Emulate: "1.34"})

@@ -78,7 +78,7 @@ var _ = Describe("The plugin", Label("plugin"), func() {
 		Expect(web.Images()).To(Equal(Counts{V3: 4}))
 	})
 
-	It("does not mistake an earlier success for the release that a stopped operator has yet to make", Serial, func() {
+	It("does not mistake an earlier success for the release that a stopped operator has yet to make", OwnOperator, func() {
 		if !Here().HasPolicies() {
 			Skip("with the webhook form, a stopped operator refuses the change")
 		}

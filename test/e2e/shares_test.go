@@ -8,7 +8,7 @@ import (
 	. "github.com/kiln-operator/kiln/test/harness"
 )
 
-var _ = Describe("Two managers", Serial, func() {
+var _ = Describe("Two managers", OwnOperator, func() {
 	It("share the releases by label, each with its own lease, and queue across shares", func() {
 		elect := []string{"--leader-elect", "--leader-election-namespace=kiln-system"}
 		first := Here().Operator()

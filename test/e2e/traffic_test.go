@@ -180,7 +180,7 @@ var _ = Describe("Deferred traffic", func() {
 		}), Tweak(`spec: {updateStrategy: {rollingUpdate: {podUpdatePolicy: InPlaceIfPossible}}}`)),
 	)
 
-	It("says so if a pod misses the gate", Serial, func() {
+	It("says so if a pod misses the gate", OwnOperator, func() {
 		web, operator := Deployment.Create("web", Size(3)), Here().Operator()
 		r := web.Release(V2, firstAtGate)
 		r.AwaitGate(1, api.GateTraffic)
@@ -197,7 +197,7 @@ var _ = Describe("Deferred traffic", func() {
 		Expect(r.AwaitMessage("1 pod got traffic early").Batches[0].EarlyTraffic).To(BeEquivalentTo(1))
 	})
 
-	DescribeTable("has every one of 100 pods Ready before it reports success, through deletions and a restart", Serial, func(kind Kind) {
+	DescribeTable("has every one of 100 pods Ready before it reports success, through deletions and a restart", OwnOperator, func(kind Kind) {
 		web, operator := kind.Create("web", Size(100)), Here().Operator()
 		var opened atomic.Int32
 		faults := operator.Proxy()

@@ -47,8 +47,7 @@ type Cluster struct {
 
 func (s *site) enter(namespace string) *Cluster {
 	GinkgoHelper()
-	ctx, cancel := context.WithCancel(context.Background())
-	DeferCleanup(func() { cancel() })
+	ctx := specContext()
 	c := &Cluster{
 		Ctx: ctx, Namespace: namespace, Client: s.client, Sandbox: s.Sandbox, site: s, logFrom: s.logSize(),
 		excuses: promise.Excuses{Removed: map[types.UID]bool{}, Excess: map[types.UID]int{}},

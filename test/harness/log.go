@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"io"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,10 +15,8 @@ func newNamespace() string { return "spec-" + strings.ToLower(rand.Text()[:8]) }
 
 var ofSomeSpec = regexp.MustCompile(`spec-[a-z2-7]{8}`).MatchString
 
-func (s *site) log() string { return filepath.Join(s.Dir, "kiln-manager.log") }
-
 func (s *site) logSize() int64 {
-	info, err := os.Stat(s.log())
+	info, err := os.Stat(s.log)
 	if err != nil {
 		return 0
 	}
@@ -28,7 +25,7 @@ func (s *site) logSize() int64 {
 
 // logLines returns the operator's lines from an offset on. A cluster without an operator has none.
 func (s *site) logLines(from int64, keep func(string) bool) []string {
-	file, err := os.Open(s.log())
+	file, err := os.Open(s.log)
 	if err != nil {
 		return nil
 	}

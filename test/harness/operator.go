@@ -19,19 +19,19 @@ type Manager struct {
 	Process *operator.Operator
 }
 
-// Operator takes control of the cluster's operator. On the shared cluster only a Serial spec may.
+// Operator takes control of the cluster's operator. On the shared cluster only a Serial spec may: see OwnOperator.
 func (c *Cluster) Operator() *Manager {
 	GinkgoHelper()
 	if c.manager != nil {
 		return c.manager
 	}
-	if !c.site.private && !CurrentSpecReport().IsSerial {
-		Fail("Other specs use this operator: mark the spec Serial, or give it a NewCluster.")
+	if !c.site.ownOperator && !CurrentSpecReport().IsSerial {
+		Fail("Other specs use this operator: mark the spec OwnOperator.")
 	}
 	// Ginkgo runs Serial specs in its first process, which is the one that started the operator.
 	Expect(c.site.operator).NotTo(BeNil(), "this cluster has no operator")
 	c.manager = &Manager{c, c.site.operator}
-	if !c.site.private {
+	if !c.site.ownOperator {
 		DeferCleanup(func() {
 			err := c.manager.Process.Err()
 			c.manager.Kill()
@@ -79,7 +79,7 @@ func (m *Manager) Proxy(flags ...string) *proxy.Proxy {
 func (m *Manager) Another(name string, flags ...string) *Manager {
 	GinkgoHelper()
 	c := m.cluster
-	other := &Manager{c, Must(operator.New(c.Ctx, c.Sandbox, m.Process.Binary, name))}
+	other := &Manager{c, Must(operator.New(c.Ctx, c.Sandbox, m.Process.Binary, c.Namespace+"-"+name))}
 	other.Process.Log = m.Process.Log
 	DeferCleanup(other.Kill)
 	other.Start(flags...)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -26,9 +27,11 @@ type site struct {
 	dynamic dynamic.Interface
 	options Options
 	private bool
-	// operator is set only in the process that runs it. metrics is its address.
-	operator *operator.Operator
-	metrics  string
+	// operator is set only in the process that runs it. metrics is its address, and log its file.
+	operator     *operator.Operator
+	metrics, log string
+	// ownOperator says that no other spec uses the operator.
+	ownOperator bool
 }
 
 func connect(s *sandbox.Sandbox) *site {
@@ -36,6 +39,7 @@ func connect(s *sandbox.Sandbox) *site {
 	Expect(errors.Join(clientgoscheme.AddToScheme(scheme), api.AddToScheme(scheme))).To(Succeed())
 	return &site{
 		Sandbox: s,
+		log:     filepath.Join(s.Dir, "kiln-manager.log"),
 		client:  Must(client.NewWithWatch(s.Config, client.Options{Scheme: scheme})),
 		dynamic: Must(dynamic.NewForConfig(s.Config)),
 	}
@@ -68,17 +72,50 @@ func startSite(ctx context.Context, options Options, attach string) *site {
 	if options.Kiln == KilnAPIOnly && attach != "" {
 		Expect(s.ApplyCRDs(ctx, filepath.Join(Must(toolchain.Root()), "config", "crd"))).To(Succeed())
 	}
-	if options.Kiln == KilnRunning {
-		s.operator = Must(operator.Install(ctx, s.Sandbox, Binary("kiln-manager")))
-		s.metrics = s.operator.Metrics
-		Expect(os.WriteFile(s.log(), nil, 0o600)).To(Succeed())
-		DeferCleanup(func() {
-			defer s.operator.Close()
-			Expect(s.operator.Err()).To(Succeed())
-			expectNoRace(s.log())
-			expectNoRefusals(s.logLines(0, func(line string) bool { return !ofSomeSpec(line) }))
-		})
-		Expect(s.operator.Start(ctx, options.Flags...)).To(Succeed())
+	if options.Kiln == KilnRunning || options.Kiln == KilnStopped {
+		installed := Must(operator.Install(ctx, s.Sandbox, Binary("kiln-manager")))
+		DeferCleanup(installed.Close)
+		if options.Kiln == KilnRunning {
+			s.run(ctx, installed)
+		}
 	}
 	return s
+}
+
+func startPrivateSite(options Options) *site {
+	GinkgoHelper()
+	s := startSite(specContext(), options, "")
+	s.private, s.ownOperator = true, true
+	return s
+}
+
+// withOperatorFor returns the site with an operator that works in one namespace, until the spec ends.
+func (s site) withOperatorFor(namespace string, options Options) *site {
+	GinkgoHelper()
+	ctx := specContext()
+	options.Flags = append(slices.Clone(options.Flags), "--namespaces="+namespace)
+	s.options, s.ownOperator = options, true
+	s.run(ctx, Must(operator.New(ctx, s.Sandbox, Binary("kiln-manager"), namespace)))
+	return &s
+}
+
+// run starts an operator. At the end it must not have died, had a data race, or lacked a right.
+func (s *site) run(ctx context.Context, o *operator.Operator) {
+	GinkgoHelper()
+	s.operator, s.metrics, s.log = o, o.Metrics, o.Log
+	Expect(os.WriteFile(s.log, nil, 0o600)).To(Succeed())
+	DeferCleanup(func() {
+		defer o.Kill()
+		Expect(o.Err()).To(Succeed())
+		expectNoRace(s.log)
+		expectNoRefusals(s.logLines(0, func(line string) bool { return !ofSomeSpec(line) }))
+	})
+	Expect(o.Start(ctx, s.options.Flags...)).To(Succeed())
+}
+
+// specContext ends after the cleanups that are registered later.
+func specContext() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	DeferCleanup(func() { cancel() })
+	return ctx
 }

@@ -13,7 +13,8 @@
 //	})
 //
 // A suite's processes share one sandbox and one operator. Each spec has a namespace of its own, and fails
-// if what happened there broke promise 1 or 2, or if the operator was refused a request.
+// if what happened there broke promise 1 or 2, or if the operator was refused a request. A spec that kills the
+// operator, or makes its requests fail, is marked [OwnOperator].
 //
 // The page docs/sandbox.md lists the environment variables that choose another control plane.
 package harness
@@ -23,6 +24,7 @@ import (
 	"context"
 	"encoding/json"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -32,16 +34,23 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/kiln-operator/kiln/hack/operator"
 	"github.com/kiln-operator/kiln/hack/sandbox"
 )
 
 // Patience is how long any wait may take. It is generous, because a spec that passes never uses it up.
 var Patience = 90 * time.Second
 
+// OwnOperator marks a spec that gets an operator to itself, which works only in the spec's namespace. Such specs
+// run side by side on a second cluster, where no other operator runs.
+var OwnOperator = Label("own-operator")
+
 // Options describe a cluster. The zero value has Kruise, and Kiln installed and running.
 type Options struct {
 	// Kiln says how much of Kiln to set up.
 	Kiln Setup
+	// OwnOperators lets the suite's specs be marked OwnOperator.
+	OwnOperators bool
 	// Flags are added to the operator's at every start.
 	Flags []string
 	// NoKruise leaves Kruise out. Sandbox.InstallKruise can add it later.
@@ -72,6 +81,8 @@ type Setup int
 const (
 	// KilnRunning is the API, the roles, the admission rules and the operator.
 	KilnRunning Setup = iota
+	// KilnStopped is all of that but the operator.
+	KilnStopped
 	// KilnAPIOnly is the CustomResourceDefinitions alone.
 	KilnAPIOnly
 	// KilnAbsent is nothing.
@@ -82,12 +93,14 @@ const (
 var (
 	shared *site
 	here   *Cluster
+	// vacant is the cluster of the specs that are marked OwnOperator, if they can share one.
+	vacant *site
 	// binaries is the directory of the commands built for this run.
 	binaries string
 )
 
 // handover is what the first process tells the others.
-type handover struct{ Dir, Binaries, Metrics string }
+type handover struct{ Dir, Vacant, Binaries, Metrics string }
 
 // RunSuite runs the package's specs on a shared cluster.
 func RunSuite(t *testing.T, name string, options Options) {
@@ -106,7 +119,15 @@ func RunSuite(t *testing.T, name string, options Options) {
 		if options.Prepare != nil {
 			options.Prepare(ctx, shared.Sandbox)
 		}
-		return Must(json.Marshal(handover{shared.Dir, binaries, shared.metrics}))
+		to := handover{Dir: shared.Dir, Binaries: binaries, Metrics: shared.metrics}
+		// An operator that serves the admission rules does so for its whole cluster.
+		if options.OwnOperators && Must(operator.HasPolicies(shared.Sandbox)) {
+			stopped := options
+			stopped.Kiln = KilnStopped
+			vacant = startSite(ctx, stopped, "")
+			to.Vacant = vacant.Dir
+		}
+		return Must(json.Marshal(to))
 	}, func(ctx context.Context, data []byte) {
 		if shared != nil {
 			return
@@ -116,9 +137,22 @@ func RunSuite(t *testing.T, name string, options Options) {
 		binaries = from.Binaries
 		shared = connect(Must(sandbox.Attach(ctx, from.Dir)))
 		shared.metrics = from.Metrics
+		if from.Vacant != "" {
+			vacant = connect(Must(sandbox.Attach(ctx, from.Vacant)))
+		}
 	})
 	// Ginkgo cleans up after the first process's setup only when the others have finished.
-	BeforeEach(func() { here = shared.enter(newNamespace()) })
+	BeforeEach(func() {
+		namespace := newNamespace()
+		switch {
+		case !slices.Contains(CurrentSpecReport().Labels(), OwnOperator[0]):
+			here = shared.enter(namespace)
+		case vacant != nil:
+			here = vacant.withOperatorFor(namespace, options).enter(namespace)
+		default:
+			here = startPrivateSite(options).enter(namespace)
+		}
+	})
 	RunSpecs(t, name)
 }
 
@@ -129,9 +163,7 @@ func Here() *Cluster { return here }
 // same name as Here's, as a release of remote targets needs.
 func NewCluster(options Options) *Cluster {
 	GinkgoHelper()
-	private := startSite(here.Ctx, options, "")
-	private.private = true
-	return private.enter(here.Namespace)
+	return startPrivateSite(options).enter(here.Namespace)
 }
 
 // Must fails the spec on an error, and otherwise returns the value.
