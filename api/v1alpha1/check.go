@@ -122,7 +122,7 @@ type PodHTTPCheck struct {
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=15
 	// +kubebuilder:validation:Pattern=`^[-a-z0-9]*[a-z][-a-z0-9]*$`
-	// +kubebuilder:validation:XValidation:rule="type(self) == string || self >= 1 && self <= 65535",message="must be a number from 1 to 65535 or a port's name"
+	// +kubebuilder:validation:XValidation:rule="type(self) in [string] || self >= 1 && self <= 65535",message="must be a number from 1 to 65535 or a port's name"
 	Port intstr.IntOrString `json:"port"`
 
 	// path is the path and query to get. The default is /.

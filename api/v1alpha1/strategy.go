@@ -5,8 +5,8 @@ import (
 )
 
 // A field that takes a number or a percentage has two rules. The pattern is exact for strings. The CEL rule checks
-// numbers, and explains the usual mistakes in words. It cannot use matches(): before Kubernetes 1.34 the API server
-// prices that as if the string could be 3 MiB long, and refuses the CRD.
+// numbers, and explains the usual mistakes in words. It cannot use matches(), or == between types: before Kubernetes
+// 1.34 the API server prices those as if the string could be 3 MiB long, and refuses the CRD.
 
 // Style is how new pods take the place of old ones.
 //
@@ -81,7 +81,7 @@ type Strategy struct {
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=16
 	// +kubebuilder:validation:Pattern=`^(100|[1-9][0-9]?)%$`
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 1000000 : self == '100%' || self != '0%' && self.size() <= 3 && self.endsWith('%')",message="must be a number from 1 to 1000000 or a percentage from 1% to 100%"
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self >= 1 && self <= 1000000 : self == '100%' || self != '0%' && self.size() <= 3 && self.endsWith('%')",message="must be a number from 1 to 1000000 or a percentage from 1% to 100%"
 	// +optional
 	MaxInFlight *intstr.IntOrString `json:"maxInFlight,omitempty"`
 
@@ -123,7 +123,7 @@ type Batch struct {
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=16
 	// +kubebuilder:validation:Pattern=`^(100|[1-9]?[0-9])%$`
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 1000000 : self == '100%' || self.size() <= 3 && self.endsWith('%')",message="must be a number from 0 to 1000000 or a percentage from 0% to 100%"
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self >= 0 && self <= 1000000 : self == '100%' || self.size() <= 3 && self.endsWith('%')",message="must be a number from 0 to 1000000 or a percentage from 0% to 100%"
 	// +optional
 	Replicas *intstr.IntOrString `json:"replicas,omitempty"`
 
@@ -192,7 +192,7 @@ type BatchTarget struct {
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=16
 	// +kubebuilder:validation:Pattern=`^(100|[1-9]?[0-9])%$`
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 1000000 : self == '100%' || self.size() <= 3 && self.endsWith('%')",message="must be a number from 0 to 1000000 or a percentage from 0% to 100%"
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self >= 0 && self <= 1000000 : self == '100%' || self.size() <= 3 && self.endsWith('%')",message="must be a number from 0 to 1000000 or a percentage from 0% to 100%"
 	// +optional
 	Replicas *intstr.IntOrString `json:"replicas,omitempty"`
 
@@ -200,7 +200,7 @@ type BatchTarget struct {
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=16
 	// +kubebuilder:validation:Pattern=`^(100|[1-9][0-9]?)%$`
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 1000000 : self == '100%' || self != '0%' && self.size() <= 3 && self.endsWith('%')",message="must be a number from 1 to 1000000 or a percentage from 1% to 100%"
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self >= 1 && self <= 1000000 : self == '100%' || self != '0%' && self.size() <= 3 && self.endsWith('%')",message="must be a number from 1 to 1000000 or a percentage from 1% to 100%"
 	// +optional
 	MaxInFlight *intstr.IntOrString `json:"maxInFlight,omitempty"`
 }
@@ -212,7 +212,7 @@ type Rest struct {
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=16
 	// +kubebuilder:validation:Pattern=`^(100|[1-9][0-9]?)%$`
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 1000000 : self == '100%' || self != '0%' && self.size() <= 3 && self.endsWith('%')",message="must be a number from 1 to 1000000 or a percentage from 1% to 100%"
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self >= 1 && self <= 1000000 : self == '100%' || self != '0%' && self.size() <= 3 && self.endsWith('%')",message="must be a number from 1 to 1000000 or a percentage from 1% to 100%"
 	// +optional
 	BatchSize *intstr.IntOrString `json:"batchSize,omitempty"`
 
@@ -234,7 +234,7 @@ type Tolerate struct {
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=16
 	// +kubebuilder:validation:Pattern=`^(100|[1-9]?[0-9])%$`
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 1000000 : self == '100%' || self.size() <= 3 && self.endsWith('%')",message="must be a number from 0 to 1000000 or a percentage from 0% to 100%"
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self >= 0 && self <= 1000000 : self == '100%' || self.size() <= 3 && self.endsWith('%')",message="must be a number from 0 to 1000000 or a percentage from 0% to 100%"
 	// +optional
 	Pods *intstr.IntOrString `json:"pods,omitempty"`
 

@@ -225,7 +225,7 @@
                             x-kubernetes-validations:
                             - message: must be a number from 0 to 1000000 or a percentage
                                 from 0% to 100%
-                              rule: 'type(self) == int ? self >= 0 && self <= 1000000
+                              rule: 'type(self) in [int] ? self >= 0 && self <= 1000000
                                 : self == ''100%'' || self.size() <= 3 && self.endsWith(''%'')'
                           targets:
                             description: targets lists the targets that this batch
@@ -263,8 +263,8 @@
                                   x-kubernetes-validations:
                                   - message: must be a number from 1 to 1000000 or
                                       a percentage from 1% to 100%
-                                    rule: 'type(self) == int ? self >= 1 && self <=
-                                      1000000 : self == ''100%'' || self != ''0%''
+                                    rule: 'type(self) in [int] ? self >= 1 && self
+                                      <= 1000000 : self == ''100%'' || self != ''0%''
                                       && self.size() <= 3 && self.endsWith(''%'')'
                                 name:
                                   description: name is the target's name.
@@ -283,9 +283,9 @@
                                   x-kubernetes-validations:
                                   - message: must be a number from 0 to 1000000 or
                                       a percentage from 0% to 100%
-                                    rule: 'type(self) == int ? self >= 0 && self <=
-                                      1000000 : self == ''100%'' || self.size() <=
-                                      3 && self.endsWith(''%'')'
+                                    rule: 'type(self) in [int] ? self >= 0 && self
+                                      <= 1000000 : self == ''100%'' || self.size()
+                                      <= 3 && self.endsWith(''%'')'
                               required:
                               - name
                               type: object
@@ -402,7 +402,7 @@
                                 x-kubernetes-validations:
                                 - message: must be a number from 1 to 65535 or a port's
                                     name
-                                  rule: type(self) == string || self >= 1 && self
+                                  rule: type(self) in [string] || self >= 1 && self
                                     <= 65535
                               scheme:
                                 description: scheme is HTTP (the default) or HTTPS.
@@ -569,9 +569,9 @@
                       x-kubernetes-validations:
                       - message: must be a number from 1 to 1000000 or a percentage
                           from 1% to 100%
-                        rule: 'type(self) == int ? self >= 1 && self <= 1000000 :
-                          self == ''100%'' || self != ''0%'' && self.size() <= 3 &&
-                          self.endsWith(''%'')'
+                        rule: 'type(self) in [int] ? self >= 1 && self <= 1000000
+                          : self == ''100%'' || self != ''0%'' && self.size() <= 3
+                          && self.endsWith(''%'')'
                     onFailure:
                       description: 'onFailure is what follows a failed batch: Pause
                         (the default) waits for a person, Rollback goes back.'
@@ -606,7 +606,7 @@
                           x-kubernetes-validations:
                           - message: must be a number from 1 to 1000000 or a percentage
                               from 1% to 100%
-                            rule: 'type(self) == int ? self >= 1 && self <= 1000000
+                            rule: 'type(self) in [int] ? self >= 1 && self <= 1000000
                               : self == ''100%'' || self != ''0%'' && self.size()
                               <= 3 && self.endsWith(''%'')'
                         gates:
@@ -697,7 +697,7 @@
                           x-kubernetes-validations:
                           - message: must be a number from 0 to 1000000 or a percentage
                               from 0% to 100%
-                            rule: 'type(self) == int ? self >= 0 && self <= 1000000
+                            rule: 'type(self) in [int] ? self >= 0 && self <= 1000000
                               : self == ''100%'' || self.size() <= 3 && self.endsWith(''%'')'
                       type: object
                   type: object
@@ -1493,7 +1493,8 @@
             rule: self.metadata.name.size() <= 63
           - fieldPath: .spec.strategy.batches
             message: a batch that has begun or is approved cannot be changed
-            rule: '!has(oldSelf.spec.strategy.batches) || [0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31,32,33,34,35,36,37,38,39,40,41,42,43,44,45,46,47,48,49,50,51,52,53,54,55,56,57,58,59,60,61,62,63,64,65,66,67,68,69,70,71,72,73,74,75,76,77,78,79,80,81,82,83,84,85,86,87,88,89,90,91,92,93,94,95,96,97,98,99].all(i,
+            rule: '!has(oldSelf.spec.strategy.batches) || has(self.spec.strategy.batches)
+              && self.spec.strategy.batches == oldSelf.spec.strategy.batches || [0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31,32,33,34,35,36,37,38,39,40,41,42,43,44,45,46,47,48,49,50,51,52,53,54,55,56,57,58,59,60,61,62,63,64,65,66,67,68,69,70,71,72,73,74,75,76,77,78,79,80,81,82,83,84,85,86,87,88,89,90,91,92,93,94,95,96,97,98,99].all(i,
               i >= oldSelf.spec.strategy.batches.size() || (i >= oldSelf.?status.?begunBatches.orValue(0)
               && i >= oldSelf.spec.?approved.?batch.orValue(0)) || (has(self.spec.strategy.batches)
               && i < self.spec.strategy.batches.size() && self.spec.strategy.batches[i]
@@ -1714,7 +1715,7 @@
                             x-kubernetes-validations:
                             - message: must be a number from 0 to 1000000 or a percentage
                                 from 0% to 100%
-                              rule: 'type(self) == int ? self >= 0 && self <= 1000000
+                              rule: 'type(self) in [int] ? self >= 0 && self <= 1000000
                                 : self == ''100%'' || self.size() <= 3 && self.endsWith(''%'')'
                           targets:
                             description: targets lists the targets that this batch
@@ -1752,8 +1753,8 @@
                                   x-kubernetes-validations:
                                   - message: must be a number from 1 to 1000000 or
                                       a percentage from 1% to 100%
-                                    rule: 'type(self) == int ? self >= 1 && self <=
-                                      1000000 : self == ''100%'' || self != ''0%''
+                                    rule: 'type(self) in [int] ? self >= 1 && self
+                                      <= 1000000 : self == ''100%'' || self != ''0%''
                                       && self.size() <= 3 && self.endsWith(''%'')'
                                 name:
                                   description: name is the target's name.
@@ -1772,9 +1773,9 @@
                                   x-kubernetes-validations:
                                   - message: must be a number from 0 to 1000000 or
                                       a percentage from 0% to 100%
-                                    rule: 'type(self) == int ? self >= 0 && self <=
-                                      1000000 : self == ''100%'' || self.size() <=
-                                      3 && self.endsWith(''%'')'
+                                    rule: 'type(self) in [int] ? self >= 0 && self
+                                      <= 1000000 : self == ''100%'' || self.size()
+                                      <= 3 && self.endsWith(''%'')'
                               required:
                               - name
                               type: object
@@ -1891,7 +1892,7 @@
                                 x-kubernetes-validations:
                                 - message: must be a number from 1 to 65535 or a port's
                                     name
-                                  rule: type(self) == string || self >= 1 && self
+                                  rule: type(self) in [string] || self >= 1 && self
                                     <= 65535
                               scheme:
                                 description: scheme is HTTP (the default) or HTTPS.
@@ -2058,9 +2059,9 @@
                       x-kubernetes-validations:
                       - message: must be a number from 1 to 1000000 or a percentage
                           from 1% to 100%
-                        rule: 'type(self) == int ? self >= 1 && self <= 1000000 :
-                          self == ''100%'' || self != ''0%'' && self.size() <= 3 &&
-                          self.endsWith(''%'')'
+                        rule: 'type(self) in [int] ? self >= 1 && self <= 1000000
+                          : self == ''100%'' || self != ''0%'' && self.size() <= 3
+                          && self.endsWith(''%'')'
                     onFailure:
                       description: 'onFailure is what follows a failed batch: Pause
                         (the default) waits for a person, Rollback goes back.'
@@ -2095,7 +2096,7 @@
                           x-kubernetes-validations:
                           - message: must be a number from 1 to 1000000 or a percentage
                               from 1% to 100%
-                            rule: 'type(self) == int ? self >= 1 && self <= 1000000
+                            rule: 'type(self) in [int] ? self >= 1 && self <= 1000000
                               : self == ''100%'' || self != ''0%'' && self.size()
                               <= 3 && self.endsWith(''%'')'
                         gates:
@@ -2186,7 +2187,7 @@
                           x-kubernetes-validations:
                           - message: must be a number from 0 to 1000000 or a percentage
                               from 0% to 100%
-                            rule: 'type(self) == int ? self >= 0 && self <= 1000000
+                            rule: 'type(self) in [int] ? self >= 0 && self <= 1000000
                               : self == ''100%'' || self.size() <= 3 && self.endsWith(''%'')'
                       type: object
                   type: object

@@ -223,7 +223,7 @@ spec:
                           x-kubernetes-validations:
                           - message: must be a number from 0 to 1000000 or a percentage
                               from 0% to 100%
-                            rule: 'type(self) == int ? self >= 0 && self <= 1000000
+                            rule: 'type(self) in [int] ? self >= 0 && self <= 1000000
                               : self == ''100%'' || self.size() <= 3 && self.endsWith(''%'')'
                         targets:
                           description: targets lists the targets that this batch moves.
@@ -260,7 +260,7 @@ spec:
                                 x-kubernetes-validations:
                                 - message: must be a number from 1 to 1000000 or a
                                     percentage from 1% to 100%
-                                  rule: 'type(self) == int ? self >= 1 && self <=
+                                  rule: 'type(self) in [int] ? self >= 1 && self <=
                                     1000000 : self == ''100%'' || self != ''0%'' &&
                                     self.size() <= 3 && self.endsWith(''%'')'
                               name:
@@ -280,7 +280,7 @@ spec:
                                 x-kubernetes-validations:
                                 - message: must be a number from 0 to 1000000 or a
                                     percentage from 0% to 100%
-                                  rule: 'type(self) == int ? self >= 0 && self <=
+                                  rule: 'type(self) in [int] ? self >= 0 && self <=
                                     1000000 : self == ''100%'' || self.size() <= 3
                                     && self.endsWith(''%'')'
                             required:
@@ -399,8 +399,8 @@ spec:
                               x-kubernetes-validations:
                               - message: must be a number from 1 to 65535 or a port's
                                   name
-                                rule: type(self) == string || self >= 1 && self <=
-                                  65535
+                                rule: type(self) in [string] || self >= 1 && self
+                                  <= 65535
                             scheme:
                               description: scheme is HTTP (the default) or HTTPS.
                               enum:
@@ -565,8 +565,9 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a number from 1 to 1000000 or a percentage
                         from 1% to 100%
-                      rule: 'type(self) == int ? self >= 1 && self <= 1000000 : self
-                        == ''100%'' || self != ''0%'' && self.size() <= 3 && self.endsWith(''%'')'
+                      rule: 'type(self) in [int] ? self >= 1 && self <= 1000000 :
+                        self == ''100%'' || self != ''0%'' && self.size() <= 3 &&
+                        self.endsWith(''%'')'
                   onFailure:
                     description: 'onFailure is what follows a failed batch: Pause
                       (the default) waits for a person, Rollback goes back.'
@@ -601,7 +602,7 @@ spec:
                         x-kubernetes-validations:
                         - message: must be a number from 1 to 1000000 or a percentage
                             from 1% to 100%
-                          rule: 'type(self) == int ? self >= 1 && self <= 1000000
+                          rule: 'type(self) in [int] ? self >= 1 && self <= 1000000
                             : self == ''100%'' || self != ''0%'' && self.size() <=
                             3 && self.endsWith(''%'')'
                       gates:
@@ -692,7 +693,7 @@ spec:
                         x-kubernetes-validations:
                         - message: must be a number from 0 to 1000000 or a percentage
                             from 0% to 100%
-                          rule: 'type(self) == int ? self >= 0 && self <= 1000000
+                          rule: 'type(self) in [int] ? self >= 0 && self <= 1000000
                             : self == ''100%'' || self.size() <= 3 && self.endsWith(''%'')'
                     type: object
                 type: object
@@ -1484,7 +1485,8 @@ spec:
           rule: self.metadata.name.size() <= 63
         - fieldPath: .spec.strategy.batches
           message: a batch that has begun or is approved cannot be changed
-          rule: '!has(oldSelf.spec.strategy.batches) || [0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31,32,33,34,35,36,37,38,39,40,41,42,43,44,45,46,47,48,49,50,51,52,53,54,55,56,57,58,59,60,61,62,63,64,65,66,67,68,69,70,71,72,73,74,75,76,77,78,79,80,81,82,83,84,85,86,87,88,89,90,91,92,93,94,95,96,97,98,99].all(i,
+          rule: '!has(oldSelf.spec.strategy.batches) || has(self.spec.strategy.batches)
+            && self.spec.strategy.batches == oldSelf.spec.strategy.batches || [0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31,32,33,34,35,36,37,38,39,40,41,42,43,44,45,46,47,48,49,50,51,52,53,54,55,56,57,58,59,60,61,62,63,64,65,66,67,68,69,70,71,72,73,74,75,76,77,78,79,80,81,82,83,84,85,86,87,88,89,90,91,92,93,94,95,96,97,98,99].all(i,
             i >= oldSelf.spec.strategy.batches.size() || (i >= oldSelf.?status.?begunBatches.orValue(0)
             && i >= oldSelf.spec.?approved.?batch.orValue(0)) || (has(self.spec.strategy.batches)
             && i < self.spec.strategy.batches.size() && self.spec.strategy.batches[i]

@@ -190,7 +190,7 @@ spec:
                           x-kubernetes-validations:
                           - message: must be a number from 0 to 1000000 or a percentage
                               from 0% to 100%
-                            rule: 'type(self) == int ? self >= 0 && self <= 1000000
+                            rule: 'type(self) in [int] ? self >= 0 && self <= 1000000
                               : self == ''100%'' || self.size() <= 3 && self.endsWith(''%'')'
                         targets:
                           description: targets lists the targets that this batch moves.
@@ -227,7 +227,7 @@ spec:
                                 x-kubernetes-validations:
                                 - message: must be a number from 1 to 1000000 or a
                                     percentage from 1% to 100%
-                                  rule: 'type(self) == int ? self >= 1 && self <=
+                                  rule: 'type(self) in [int] ? self >= 1 && self <=
                                     1000000 : self == ''100%'' || self != ''0%'' &&
                                     self.size() <= 3 && self.endsWith(''%'')'
                               name:
@@ -247,7 +247,7 @@ spec:
                                 x-kubernetes-validations:
                                 - message: must be a number from 0 to 1000000 or a
                                     percentage from 0% to 100%
-                                  rule: 'type(self) == int ? self >= 0 && self <=
+                                  rule: 'type(self) in [int] ? self >= 0 && self <=
                                     1000000 : self == ''100%'' || self.size() <= 3
                                     && self.endsWith(''%'')'
                             required:
@@ -366,8 +366,8 @@ spec:
                               x-kubernetes-validations:
                               - message: must be a number from 1 to 65535 or a port's
                                   name
-                                rule: type(self) == string || self >= 1 && self <=
-                                  65535
+                                rule: type(self) in [string] || self >= 1 && self
+                                  <= 65535
                             scheme:
                               description: scheme is HTTP (the default) or HTTPS.
                               enum:
@@ -532,8 +532,9 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a number from 1 to 1000000 or a percentage
                         from 1% to 100%
-                      rule: 'type(self) == int ? self >= 1 && self <= 1000000 : self
-                        == ''100%'' || self != ''0%'' && self.size() <= 3 && self.endsWith(''%'')'
+                      rule: 'type(self) in [int] ? self >= 1 && self <= 1000000 :
+                        self == ''100%'' || self != ''0%'' && self.size() <= 3 &&
+                        self.endsWith(''%'')'
                   onFailure:
                     description: 'onFailure is what follows a failed batch: Pause
                       (the default) waits for a person, Rollback goes back.'
@@ -568,7 +569,7 @@ spec:
                         x-kubernetes-validations:
                         - message: must be a number from 1 to 1000000 or a percentage
                             from 1% to 100%
-                          rule: 'type(self) == int ? self >= 1 && self <= 1000000
+                          rule: 'type(self) in [int] ? self >= 1 && self <= 1000000
                             : self == ''100%'' || self != ''0%'' && self.size() <=
                             3 && self.endsWith(''%'')'
                       gates:
@@ -659,7 +660,7 @@ spec:
                         x-kubernetes-validations:
                         - message: must be a number from 0 to 1000000 or a percentage
                             from 0% to 100%
-                          rule: 'type(self) == int ? self >= 0 && self <= 1000000
+                          rule: 'type(self) in [int] ? self >= 0 && self <= 1000000
                             : self == ''100%'' || self.size() <= 3 && self.endsWith(''%'')'
                     type: object
                 type: object
