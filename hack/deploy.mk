@@ -13,6 +13,7 @@ uninstall: ## Remove them, with every release and policy. Refuses while a worklo
 	@go run ./hack/cmd/deploy uninstall
 
 run: ## Run the operator on this machine, against your cluster. Takes ARGS.
+	@go run ./hack/cmd/deploy can-run
 	go run ./cmd/kiln-manager $(ARGS)
 
 docker-build: ## Build the image IMG from the Dockerfile.

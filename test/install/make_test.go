@@ -17,7 +17,7 @@ import (
 	. "github.com/kiln-operator/kiln/test/harness"
 )
 
-var _ = It("is tried on an existing cluster with the make targets of kubebuilder", Label("slow"), func() {
+var _ = It("is tried on an existing cluster with the make targets of kubebuilder", Slow, func() {
 	i := prepare("kiln-system", Options{NoKruise: true})
 	target := func(args ...string) *exec.Cmd {
 		cmd := i.Sandbox.Command(i.Ctx, "make", append([]string{"-C", RepoPath(".")}, args...)...)
@@ -63,6 +63,12 @@ var _ = It("is tried on an existing cluster with the make targets of kubebuilder
 	r.Approve(1)
 	r.AwaitResult(api.ResultSucceeded)
 	refuses("uninstall", "make undeploy")
+	refuses("run", "make undeploy")
+
+	By("deploying it again, with the values of before")
+	before := i.Kubectl("get", "deployments", "--namespace=kiln-system", "-o=jsonpath={.items[*].spec}")
+	succeeds("deploy", "IMG="+repository+":"+version)
+	Expect(i.Kubectl("get", "deployments", "--namespace=kiln-system", "-o=jsonpath={.items[*].spec}")).To(And(Equal(before), ContainSubstring(repository)))
 
 	By("removing it all")
 	succeeds("undeploy")
@@ -72,4 +78,13 @@ var _ = It("is tried on an existing cluster with the make targets of kubebuilder
 		return regexp.MustCompile(`\S*kiln\S*`).FindAllString(i.Kubectl("get", "-o=jsonpath={.items[*].metadata.name}",
 			"crds,clusterroles,clusterrolebindings,mutatingadmissionpolicies,validatingadmissionpolicies"), -1)
 	}).Should(ConsistOf("kiln-traffic", "kiln-free-pin"))
+	Expect(i.Kubectl("get", "namespace/kiln-system", "-o=jsonpath={.status.phase}")).To(Equal("Active"))
+
+	By("leaving alone the rules of a remote cluster, which has no manager")
+	out, err := i.Sandbox.Command(i.Ctx, Must(toolchain.Path(i.Ctx, toolchain.Helm)), "install", "edge", RepoPath("config/chart"),
+		"--namespace=default", "--take-ownership", "--set=remote.rulesOnly=true").CombinedOutput()
+	Expect(err).NotTo(HaveOccurred(), "%s", out)
+	for _, name := range []string{"install", "uninstall", "deploy"} {
+		refuses(name, "the Helm release default/edge")
+	}
 })

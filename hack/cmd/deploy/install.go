@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -14,18 +13,12 @@ const (
 	rightsRules = "config/admission/rights"
 )
 
-// rulesFor chooses the rules that can work with no manager in the cluster. It refuses a cluster that has the chart,
-// whose objects are Helm's to change.
+// rulesFor chooses the rules that can work with no manager in the cluster. It refuses a cluster that has Kiln deployed.
 func rulesFor(ctx context.Context) (string, error) {
-	managers, err := ask(ctx, toolchain.Kubectl, "get", "deployments", "--all-namespaces", "--output=name",
-		"--selector=app.kubernetes.io/name=kiln,app.kubernetes.io/component=manager")
-	if err != nil {
+	if err := expectUndeployed(ctx); err != nil {
 		return "", err
 	}
-	if managers != "" {
-		return "", errors.New(`a manager is deployed in this cluster: upgrade it with "make deploy", or remove it first with "make undeploy"`)
-	}
-	served, err := ask(ctx, toolchain.Kubectl, "get", "--raw=/apis/admissionregistration.k8s.io/v1")
+	served, err := ask(ctx, "get", "--raw=/apis/admissionregistration.k8s.io/v1")
 	if strings.Contains(served, `"mutatingadmissionpolicies"`) {
 		return allRules, err
 	}
@@ -38,7 +31,8 @@ func install(ctx context.Context) error {
 		return err
 	}
 	for _, dir := range []string{"config/crd", rules, "config/rbac"} {
-		if err := do(ctx, toolchain.Kubectl, "apply", "--kustomize="+dir); err != nil {
+		// Under Helm's name, so that a later deploy can change these fields with no conflict.
+		if err := do(ctx, toolchain.Kubectl, "apply", "--server-side", "--field-manager=helm", "--kustomize="+dir); err != nil {
 			return err
 		}
 	}
@@ -48,16 +42,16 @@ func install(ctx context.Context) error {
 	return do(ctx, toolchain.Kubectl, "wait", "--for=condition=Established", "crd/batchreleases.release.kiln.dev", "crd/releasepolicies.release.kiln.dev")
 }
 
-// removable prints the objects of a list that are not marked to be kept: those must never be created anew.
-const removable = `{{range .items}}{{if not (and .metadata.annotations (index .metadata.annotations "helm.sh/resource-policy"))}}` +
-	`{{.kind}}/{{.metadata.name}} {{end}}{{end}}`
+// removable prints the objects of a list, but for the namespace, which may have other things in it, and those
+// that are marked to be kept, which must never be created anew.
+const removable = `{{range .items}}{{if not (or (eq .kind "Namespace") ` + isKept + `)}}{{.kind}}/{{.metadata.name}} {{end}}{{end}}`
 
 func uninstall(ctx context.Context) error {
 	rules, err := rulesFor(ctx)
 	if err != nil {
 		return err
 	}
-	crds, err := ask(ctx, toolchain.Kubectl, "get", "--kustomize=config/crd", "--ignore-not-found", "--output=name")
+	crds, err := ask(ctx, "get", "--kustomize=config/crd", "--ignore-not-found", "--output=name")
 	if err != nil {
 		return err
 	}
@@ -67,14 +61,17 @@ func uninstall(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, dir := range []string{"config/crd", "config/rbac"} {
-		if err := do(ctx, toolchain.Kubectl, "delete", "--ignore-not-found", "--wait=false", "--kustomize="+dir); err != nil {
+	if err := do(ctx, toolchain.Kubectl, "delete", "--ignore-not-found", "--wait=false", "--kustomize=config/crd"); err != nil {
+		return err
+	}
+	for _, dir := range []string{"config/rbac", rules} {
+		names, err := ask(ctx, "get", "--kustomize="+dir, "--ignore-not-found", "--output=go-template="+removable)
+		if err == nil && names != "" {
+			err = do(ctx, toolchain.Kubectl, append([]string{"delete", "--namespace=" + namespace}, strings.Fields(names)...)...)
+		}
+		if err != nil {
 			return err
 		}
 	}
-	names, err := ask(ctx, toolchain.Kubectl, "get", "--kustomize="+rules, "--ignore-not-found", "--output=go-template="+removable)
-	if err != nil || names == "" {
-		return err
-	}
-	return do(ctx, toolchain.Kubectl, append([]string{"delete"}, strings.Fields(names)...)...)
+	return nil
 }

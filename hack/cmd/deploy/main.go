@@ -15,7 +15,7 @@ import (
 
 const namespace = "kiln-system"
 
-var errUsage = errors.New("usage: deploy install | uninstall | deploy IMAGE [HELM FLAGS] | undeploy")
+var errUsage = errors.New("usage: deploy install | uninstall | can-run | deploy IMAGE [HELM FLAGS] | undeploy")
 
 func main() {
 	if err := run(context.Background(), os.Args[1:]); err != nil {
@@ -28,7 +28,7 @@ func run(ctx context.Context, args []string) error {
 	if len(args) == 0 {
 		return errUsage
 	}
-	current, err := ask(ctx, toolchain.Kubectl, "config", "current-context")
+	current, err := ask(ctx, "config", "current-context")
 	if err != nil {
 		return err
 	}
@@ -38,6 +38,8 @@ func run(ctx context.Context, args []string) error {
 		return install(ctx)
 	case args[0] == "uninstall":
 		return uninstall(ctx)
+	case args[0] == "can-run":
+		return expectUndeployed(ctx)
 	case args[0] == "deploy" && len(args) > 1:
 		return deploy(ctx, args[1], args[2:])
 	case args[0] == "undeploy":
@@ -51,9 +53,12 @@ func deploy(ctx context.Context, image string, flags []string) error {
 	if err != nil {
 		return err
 	}
-	// Helm takes over what install has applied.
+	if err := expectNoOther(ctx); err != nil {
+		return err
+	}
+	// Helm takes over what install has applied, and keeps the values of an earlier deploy.
 	return do(ctx, toolchain.Helm, append([]string{"upgrade", "--install", "kiln", "config/chart", "--namespace=" + namespace,
-		"--create-namespace", "--take-ownership", "--wait", "--set-string=" + values}, flags...)...)
+		"--create-namespace", "--take-ownership", "--reset-then-reuse-values", "--wait", "--set-string=" + values}, flags...)...)
 }
 
 // imageValues splits a reference into the chart's values, leaving the repository as it is spelt.
@@ -65,7 +70,7 @@ func imageValues(image string) (string, error) {
 	if colon <= strings.LastIndex(image, "/") {
 		return "", fmt.Errorf("IMG is %q, and needs a tag or a digest, as in kiln-manager:devel", image)
 	}
-	return "image.repository=" + image[:colon] + ",image.tag=" + image[colon+1:], nil
+	return "image.repository=" + image[:colon] + ",image.tag=" + image[colon+1:] + ",image.digest=", nil
 }
 
 func command(ctx context.Context, tool string, args ...string) (*exec.Cmd, error) {
@@ -80,9 +85,9 @@ func command(ctx context.Context, tool string, args ...string) (*exec.Cmd, error
 	return cmd, err
 }
 
-// ask returns what a tool prints.
-func ask(ctx context.Context, tool string, args ...string) (string, error) {
-	cmd, err := command(ctx, tool, args...)
+// ask returns what kubectl prints.
+func ask(ctx context.Context, args ...string) (string, error) {
+	cmd, err := command(ctx, toolchain.Kubectl, args...)
 	if err != nil {
 		return "", err
 	}
