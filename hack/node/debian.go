@@ -29,8 +29,13 @@ func unpackDebian(ctx context.Context, state, root string) (kernel string, err e
 			return "", err
 		}
 	}
+	// The host's hooks would refresh or clean the host's own caches.
+	noHooks := filepath.Join(state, "apt.conf")
+	if err := os.WriteFile(noHooks, []byte("#clear APT::Update;\n"), 0o644); err != nil {
+		return "", err
+	}
 	apt := func(program string, args ...string) (string, error) {
-		options := []string{"-q", "-o=Dir::State=" + state, "-o=Dir::State::status=/dev/null", "-o=Dir::Cache=" + state}
+		options := []string{"-q", "-c=" + noHooks, "-o=Dir::State=" + state, "-o=Dir::State::status=/dev/null", "-o=Dir::Cache=" + state}
 		cmd := exec.CommandContext(ctx, program, slices.Concat(options, args)...)
 		cmd.Dir = archives
 		return toolchain.Output(cmd)

@@ -42,10 +42,15 @@ func main() {
 }
 
 // serve answers with its version. Told to stop, it goes on until no request has come for two seconds: kube-proxy
-// hears of a terminating pod at the same time as the kubelet, and takes a while to act on it.
+// hears of a terminating pod at the same time as the kubelet, and takes a while to act on it. It is not ready
+// meanwhile, or kube-proxy would fall back on it, and hide a release that left no other pod.
 func serve(stopping context.Context, version string) {
 	var requests atomic.Int64
-	http.HandleFunc("/healthz", func(http.ResponseWriter, *http.Request) {})
+	http.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) {
+		if stopping.Err() != nil {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	})
 	http.HandleFunc("/selftest", func(http.ResponseWriter, *http.Request) { log.Print("tested") })
 	http.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		requests.Add(1)
@@ -60,7 +65,11 @@ func serve(stopping context.Context, version string) {
 
 // ask is a Job check: every pod of the batch must answer with this version.
 func ask(version string) {
-	for address := range strings.FieldsSeq(os.Getenv("KILN_POD_IPS")) {
+	addresses := strings.Fields(os.Getenv("KILN_POD_IPS"))
+	if len(addresses) == 0 {
+		log.Fatal("KILN_POD_IPS names no pod")
+	}
+	for _, address := range addresses {
 		response, err := http.Get("http://" + address + ":8080/")
 		if err != nil {
 			log.Fatal(err)
