@@ -50,6 +50,25 @@ var stories = map[string]struct {
 	"eviction-in-a-bake": {4, web("v2") + `strategy: {batches: [{replicas: 2, bake: 1h}]}`, func(s *story) {
 		s.settle().wait(50*time.Minute).then("a new pod is evicted", func() { s.models[0].Pods = s.models[0].Pods[:3] }).wait(11 * time.Minute)
 	}},
+	"one-good-pod-is-needed": {4, web("crash") + `strategy: {batches: [{replicas: 2}], tolerate: {pods: 100%}}`, func(s *story) { s.settle() }},
+	"an-unready-pod-is-tolerated-after-a-while": {4, web("v2") + `strategy: {batches: [{replicas: 2, gates: [Finish]}], tolerate: {pods: 1, after: 1h}}`,
+		func(s *story) {
+			s.settle().then("a new pod is no longer ready", func() {
+				pod := &s.models[0].Pods[3]
+				pod.Started, pod.Available, pod.Reason, pod.LostReady = false, false, "NotReady", s.now
+			})
+			s.steer(`{approved: {batch: 1}, strategy: {deadline: 1s}}`).wait(30 * time.Minute).steer(`strategy: {deadline: 10m, tolerate: {after: 1s}}`).wait(time.Second)
+		}},
+	"skipped-for-a-pod-of-an-earlier-batch": {4, web("v2") + `strategy: {batches: [{replicas: 1, gates: [Finish]}, {replicas: 2, gates: [Finish]}]}`,
+		func(s *story) {
+			s.models[0].MaxUnavailable = 3
+			s.settle().steer(`approved: {batch: 1}`).steer(`{paused: true, approved: {batch: 2}}`)
+			s.then("the pod of batch 1 crashes", func() { s.models[0].crash("web-5") }).steer(`{paused: false, skip: [2]}`)
+		}},
+	"a-smoked-pod-fails-out-of-hours": {3, web("v2") + `strategy: {onFailure: Rollback, batches: [{replicas: 1, gates: [Traffic]}]}`, func(s *story) {
+		s.settle().steer(`{approved: {batch: 1}, strategy: {schedule: [{cron: "0 23 * * *", duration: 1h}]}}`)
+		s.then("the new pod crashes", func() { s.models[0].crash("web-4") })
+	}},
 	"resize": {4, web("v2") + `strategy: {batches: [{replicas: 50%, gates: [Finish]}]}`, func(s *story) {
 		s.settle().then("the size becomes 8", func() { s.models[0].Size = 8 }).steer(`cancel: Stop`)
 	}},

@@ -145,6 +145,12 @@ func (m *model) start(now time.Time) bool {
 	return false
 }
 
+// crash makes a pod that has started go bad.
+func (m *model) crash(name string) {
+	pod := &m.Pods[slices.IndexFunc(m.Pods, func(pod release.Pod) bool { return pod.Name == name })]
+	pod.Bad, pod.Reason, pod.Started, pod.Available = true, "CrashLoopBackOff", false, false
+}
+
 func (m *model) String() string {
 	counts := map[string]int{}
 	for _, pod := range m.Pods {

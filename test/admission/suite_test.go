@@ -36,10 +36,10 @@ const (
 	webhook  form = "webhook"
 )
 
-// labels puts the webhook's specs among those that also run on real older control planes.
+// labels leaves the webhook's specs, which need a cluster of their own, to make test-slow and make test-older.
 func (f form) labels() Labels {
 	if f == webhook {
-		return Label("older")
+		return Label("slow", "older")
 	}
 	return Label()
 }
@@ -70,23 +70,12 @@ func TestAdmission(t *testing.T) {
 }
 
 var _ = SynchronizedBeforeSuite(func() []byte {
-	older := sandbox.Options{Kruise: true, ControlPlane: os.Getenv(sandbox.ControlPlaneVariable)}
-	if older.ControlPlane == "" {
-		older.Emulate = "1.34"
-	}
 	if policies.labels().MatchesLabelFilter(GinkgoLabelFilter()) {
-		// The policies go in before Kruise, which they must then cover.
-		start(policies, sandbox.Options{})
-		kubectl("apply", "-k", config("admission"))
-		Expect(cluster.InstallKruise(ctx)).To(Succeed())
+		startWithPolicies()
 	}
-
-	start(webhook, older)
-	address := process.Loopback(must(process.FreePort()))
-	Expect(webhookform.Install(ctx, cluster, address)).To(Succeed())
-	served = &replica{address: address}
-	served.start()
-	DeferCleanup(served.stop)
+	if webhook.labels().MatchesLabelFilter(GinkgoLabelFilter()) {
+		startWithWebhook()
+	}
 
 	dirs := map[form]string{}
 	for f, s := range sandboxes {
@@ -104,6 +93,26 @@ var _ = SynchronizedBeforeSuite(func() []byte {
 		}
 	}
 })
+
+// startWithPolicies installs the policies before Kruise, which they must then cover.
+func startWithPolicies() {
+	start(policies, sandbox.Options{})
+	kubectl("apply", "-k", config("admission"))
+	Expect(cluster.InstallKruise(ctx)).To(Succeed())
+}
+
+func startWithWebhook() {
+	older := sandbox.Options{Kruise: true, ControlPlane: os.Getenv(sandbox.ControlPlaneVariable)}
+	if older.ControlPlane == "" {
+		older.Emulate = "1.34"
+	}
+	start(webhook, older)
+	address := process.Loopback(must(process.FreePort()))
+	Expect(webhookform.Install(ctx, cluster, address)).To(Succeed())
+	served = &replica{address: address}
+	served.start()
+	DeferCleanup(served.stop)
+}
 
 func start(f form, options sandbox.Options) {
 	options.CRDs = []string{config("crd")}

@@ -36,7 +36,7 @@ func openByHand(w *Workload) {
 }
 
 var _ = Describe("With the operator", OwnOperator, func() {
-	It("down, a person takes every kind over with a label, and the operator respects that", Label("main"), func() {
+	It("down, a person takes every kind over with a label, and the operator respects that", Slow, Label("older"), func() {
 		workloads, releases := everyKindAtAGate(oneThenGate)
 		Here().Operator().Kill()
 		for _, web := range workloads {
@@ -69,7 +69,7 @@ var _ = Describe("With the operator", OwnOperator, func() {
 		}
 	})
 
-	It("restarted at a gate that outlasts the deadline, nothing changes, and Kiln's copy still leads back", func() {
+	It("restarted at a gate that outlasts the deadline, nothing changes, and Kiln's copy still leads back", Slow, func() {
 		workloads, releases := everyKindAtAGate(oneThenGate)
 		before := make([]api.BatchReleaseStatus, len(releases))
 		for i, r := range releases {
@@ -112,7 +112,7 @@ var _ = Describe("With the operator", OwnOperator, func() {
 		}
 	})
 
-	It("seeing everything late, one approval opens exactly one gate", func() {
+	It("seeing everything late, one approval opens exactly one gate", Slow, func() {
 		workloads, releases := everyKindAtAGate(`strategy: {rest: {batchSize: 1, gates: [Finish]}}`)
 		proxy := Here().Operator().Proxy()
 		proxy.DelayWatches(2 * time.Second)
@@ -131,7 +131,7 @@ var _ = Describe("With the operator", OwnOperator, func() {
 
 var _ = Describe("Breaking the glass with the operator running", func() {
 	for _, kind := range Kinds {
-		It("ends a "+kind.Title+"'s release, and moves no pod", func() {
+		It("ends a "+kind.Title+"'s release, and moves no pod", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(3))
 			r := web.Release(V2, oneThenGate)
 			r.AwaitGate(1, api.GateFinish)

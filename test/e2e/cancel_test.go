@@ -41,7 +41,7 @@ func cancelPoints(kind Kind) []cancelPoint {
 
 var _ = Describe("A cancel", func() {
 	for _, kind := range Kinds {
-		It("with Rollback takes a "+kind.Title+" back from every phase", func() {
+		It("with Rollback takes a "+kind.Title+" back from every phase", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(2))
 			for _, point := range cancelPoints(kind) {
 				By(point.name)
@@ -52,7 +52,7 @@ var _ = Describe("A cancel", func() {
 			}
 		})
 
-		It("with Stop leaves a "+kind.Title+" held in every phase, for a later release", func() {
+		It("with Stop leaves a "+kind.Title+" held in every phase, for a later release", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(2))
 			for _, point := range cancelPoints(kind) {
 				By(point.name)
@@ -74,7 +74,7 @@ var _ = Describe("A cancel", func() {
 			}
 		})
 
-		It("ends a "+kind.Title+"'s way back that is stuck", func() {
+		It("ends a "+kind.Title+"'s way back that is stuck", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(2))
 			r := Here().Release(`strategy: {rest: {gates: [Finish]}}`, askingForCPU(web, "1m"))
 			r.AwaitGate(1, api.GateFinish)
@@ -96,7 +96,7 @@ var _ = Describe("A cancel", func() {
 			web.ExpectHandedBack()
 		})
 
-		It("that comes before or as a "+kind.Title+" is taken leaves it as it was", func() {
+		It("that comes before or as a "+kind.Title+" is taken leaves it as it was", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(2))
 			for _, mode := range []api.CancelMode{api.CancelRollback, api.CancelStop} {
 				r := web.Release(V2, `paused: true`)

@@ -72,7 +72,7 @@ var _ = Describe("A job check", func() {
 		return list.Items
 	}
 
-	It("runs a Job at each point, and they go with the release", func() {
+	It("runs a Job at each point, and they go with the release", Slow, func() {
 		cronJob("test:1")
 		web := Deployment.Create("web", Size(1))
 		r := web.Release(V2, `strategy: {checks: `+checksAtEach(`job: {cronJob: test}`, "Start", "Smoke", "Bake", "Finish", "End")+`}`)

@@ -144,7 +144,7 @@ var _ = Describe("The connection to another cluster", func() {
 
 	for _, mode := range []relay.Mode{relay.Dropping, relay.Silent} {
 		title := map[relay.Mode]string{relay.Dropping: "is dropped", relay.Silent: "is silent"}[mode]
-		It("is named if it "+title+" from the start, and the release goes on when it works", func() {
+		It("is named if it "+title+" from the start, and the release goes on when it works", Slow, func() {
 			way, web := selfAsEast(), Deployment.Create("web", Size(1))
 			way.Set(mode)
 			r := Here().Release(``, inCluster("east", web.To(V2)))
@@ -153,7 +153,7 @@ var _ = Describe("The connection to another cluster", func() {
 			r.AwaitResult(api.ResultSucceeded)
 		})
 
-		It("keeps no other release waiting, nor this one from being stopped, if it "+title+" in mid-release", func() {
+		It("keeps no other release waiting, nor this one from being stopped, if it "+title+" in mid-release", Slow, func() {
 			way, web := selfAsEast(), Deployment.Create("web", Size(2))
 			r := Here().Release(oneThenGate, inCluster("east", web.To(V2)))
 			r.AwaitGate(1, api.GateFinish)

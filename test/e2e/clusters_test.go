@@ -23,7 +23,7 @@ func tokenWithRemoteRole(c *Cluster, name string) string {
 }
 
 var _ = Describe("A second control plane", func() {
-	It("is released to through an outage and a rotation, under the manual's role", func() {
+	It("is released to through an outage and a rotation, under the manual's role", Slow, func() {
 		east := NewCluster(Options{})
 		connect := func(account string) *relay.Relay {
 			way := relayTo(east)
@@ -112,7 +112,7 @@ var _ = Describe("A second control plane", func() {
 		Eventually(rotated.Connections).Should(BeZero())
 	})
 
-	It("is refused while it lacks the admission rules or Kruise", func() {
+	It("is refused while it lacks the admission rules or Kruise", Slow, func() {
 		bare := NewCluster(Options{Kiln: KilnAbsent, NoKruise: true})
 		Here().Connect("bare", bare)
 		local := Deployment.Create("local", Size(1))

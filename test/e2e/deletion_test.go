@@ -30,7 +30,7 @@ func awaitNoPods(w *Workload) {
 
 var _ = Describe("Deleting", func() {
 	for _, kind := range Kinds {
-		It("a "+kind.Title+"'s release at a gate follows its deletionPolicy, and a finished one moves no pod", func() {
+		It("a "+kind.Title+"'s release at a gate follows its deletionPolicy, and a finished one moves no pod", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(3))
 			r := web.Release(V2, oneThenGate)
 			r.AwaitGate(1, api.GateFinish)
@@ -59,7 +59,7 @@ var _ = Describe("Deleting", func() {
 			web.ExpectHandedBack()
 		})
 
-		It("a "+kind.Title+" fails its release, and its namesake is neither touched nor taken for it", func() {
+		It("a "+kind.Title+" fails its release, and its namesake is neither touched nor taken for it", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(2))
 			r := web.Release(V2, oneThenGate)
 			r.AwaitGate(1, api.GateFinish)

@@ -92,7 +92,7 @@ func forbidPods(scope corev1.ResourceQuotaScope) (lift func()) {
 
 var _ = Describe("A bad version", func() {
 	for _, kind := range Kinds {
-		It("of a "+kind.Title+" stalls its first batch, naming pod and reason", func() {
+		It("of a "+kind.Title+" stalls its first batch, naming pod and reason", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web")
 			for _, bad := range [][2]string{
 				{CrashImage, "CrashLoopBackOff"}, {UnpullableImage, "ErrImagePull|ImagePullBackOff"}, {BadConfigImage, "CreateContainerConfigError"},
@@ -109,7 +109,7 @@ var _ = Describe("A bad version", func() {
 			Expect(fewestServing(web, 4)).To(BeNumerically(">=", 3))
 		})
 
-		It("of a "+kind.Title+" is taken back, bad pod first, when a pod of an earlier batch crashes in a bake", Label("main"), func() {
+		It("of a "+kind.Title+" is taken back, bad pod first, when a pod of an earlier batch crashes in a bake", Label("main"), kind.Labels(), func() {
 			web := kind.Create("web")
 			r := web.Release(V2, `strategy: {batches: [{replicas: 2}, {replicas: 3, bake: 1h}], onFailure: Rollback}`)
 			r.Await("the second bake", func(s api.BatchReleaseStatus) bool { return s.CurrentBatch == 2 && s.Batch().BakeStartTime != nil })
@@ -133,7 +133,7 @@ var _ = Describe("A bad version", func() {
 			Expect(fewestServing(web, 4)).To(Equal(3), "no good pod goes while the bad one uses up the budget")
 		})
 
-		It("of a "+kind.Title+" with no history goes back exactly from its last batch", func() {
+		It("of a "+kind.Title+" with no history goes back exactly from its last batch", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(2), Tweak(`spec: {revisionHistoryLimit: 0}`), Template(func(t *corev1.PodTemplateSpec) {
 				t.Annotations = map[string]string{"mode": "old"}
 			}))
@@ -155,7 +155,7 @@ var _ = Describe("A bad version", func() {
 			web.ExpectHandedBack()
 		})
 
-		It("of a "+kind.Title+" whose pods cannot be created says so, and goes on when mended and retried", func() {
+		It("of a "+kind.Title+" whose pods cannot be created says so, and goes on when mended and retried", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(2))
 			lift := forbidPods(corev1.ResourceQuotaScopeNotBestEffort)
 			r := Here().Release(oneThenRest, askingForCPU(web, "1m"))
@@ -172,7 +172,7 @@ var _ = Describe("A bad version", func() {
 			web.ExpectHandedBack()
 		})
 
-		It("of a "+kind.Title+" that cannot be scheduled fails at the deadline, and only the pending pod goes", func() {
+		It("of a "+kind.Title+" that cannot be scheduled fails at the deadline, and only the pending pod goes", SlowUnless(kind == Deployment), func() {
 			size, options := 2, []Option{}
 			surges := kind.Kind != "StatefulSet" && kind != DaemonSet
 			if surges {
@@ -191,7 +191,7 @@ var _ = Describe("A bad version", func() {
 			Expect(fewestServing(web, size)).To(Equal(1))
 		})
 
-		It("of a "+kind.Title+" that is running, with no pod ready, is mended by a release", func() {
+		It("of a "+kind.Title+" that is running, with no pod ready, is mended by a release", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(3), Image(UnreadyImage))
 			if kind.Kind == "StatefulSet" {
 				// The pods that it never made come new if they are made while the broken one is being replaced.
@@ -202,7 +202,7 @@ var _ = Describe("A bad version", func() {
 			web.ExpectHandedBack()
 		})
 
-		It("of a "+kind.Title+" that is running has its broken pod replaced first", func() {
+		It("of a "+kind.Title+" that is running has its broken pod replaced first", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(3))
 			broken := web.Pods()[0]
 			Here().SetBehavior(broken, simulator.Unready)
@@ -221,7 +221,7 @@ var _ = Describe("A bad version", func() {
 		})
 	}
 
-	It("that flaps never passes its bake, and does not put off the deadline", func() {
+	It("that flaps never passes its bake, and does not put off the deadline", Slow, func() {
 		var workloads []*Workload
 		var releases []*Release
 		for i, kind := range Kinds {

@@ -21,7 +21,7 @@ func stuckInFinalizing(web *Workload) *Release {
 
 var _ = Describe("A release that has pods to move in Finalizing", func() {
 	for _, kind := range Kinds {
-		It("takes a "+kind.Title+" back when canceled", func() {
+		It("takes a "+kind.Title+" back when canceled", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(4), MaxUnavailable(1))
 			r := stuckInFinalizing(web)
 			r.Cancel(api.CancelRollback)

@@ -45,7 +45,7 @@ func (o argoObject) click(action string) {
 	Here().Kubectl("patch", o.kind, o.name, "--type=merge", "-p", string(patch))
 }
 
-var _ = It("Argo CD's scripts judge and steer a live policy and its releases", Label("policy"), func() {
+var _ = It("Argo CD's scripts judge and steer a live policy and its releases", Label("policy"), Slow, func() {
 	web := Deployment.Create("web", Size(4))
 	p := guardedBy(`strategy: {batches: [{replicas: 1, gates: [Start]}, {replicas: 2, gates: [Start]}]}`, web)
 	policy, r := inArgo("ReleasePolicy", p.name), p.release(1)

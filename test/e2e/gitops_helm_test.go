@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -63,7 +62,7 @@ func expectAllOn(workloads []*Workload, want Counts) {
 }
 
 var _ = Describe("Helm", Label("policy"), func() {
-	It("upgrades a chart that sets paused or partition, during and after a release, with no conflict", Label("main"), func() {
+	It("upgrades a chart that sets paused or partition, during and after a release, with no conflict", Slow, Label("older"), func() {
 		all := everyKindDefined(3)
 		chart := newShopChart(shopPolicy(oneThenGate, all...), all...)
 		Expect(chart.upgrade(V1, "--wait")).To(Succeed())
@@ -90,7 +89,7 @@ var _ = Describe("Helm", Label("policy"), func() {
 		Expect(chart.helm("uninstall", "shop", "--wait", "--timeout="+Patience.String())).To(Succeed())
 	})
 
-	It("waits: a no-op succeeds, a good template succeeds once it is released, and a bad one fails", func() {
+	It("waits: a no-op succeeds, a good template succeeds once it is released, and a bad one fails", Slow, func() {
 		all := everyKindDefined(2)
 		chart := newShopChart(shopPolicy(`strategy: {batches: [{replicas: 1, gates: [Finish]}], onFailure: Rollback}`, all...), all...)
 		Expect(chart.upgrade(V1, "--wait")).To(Succeed())

@@ -37,6 +37,12 @@ func requestsHere(through *proxy.Proxy) func() []string {
 	}
 }
 
+// watchesAllDeployments matches the policies' watch, and the list that begins it. A release watches its targets by name.
+func watchesAllDeployments(r *http.Request) bool {
+	query := r.URL.Query()
+	return strings.HasSuffix(r.URL.Path, "/deployments") && !query.Has("fieldSelector") && (proxy.IsWatch(r) || query.Has("resourceVersion"))
+}
+
 var _ = Describe("Under policies, the operator", Label("policy"), OwnOperator, func() {
 	It("can be down: other workloads notice nothing, and a change is held or refused", Label("main"), func() {
 		managed, other := everyKindDefined(3), Deployment.Create("other", Size(2))
@@ -78,7 +84,7 @@ var _ = Describe("Under policies, the operator", Label("policy"), OwnOperator, f
 		expectAllOn(managed, Counts{V1: 2, V2: 1})
 	})
 
-	It("restarts with no write, no new release, and no look at an idle workload", func() {
+	It("restarts with no write, no new release, and no look at an idle workload", Slow, func() {
 		idle, web, stopped := CloneSet.Create("idle", Size(1)), Deployment.Create("web", Size(3)), StatefulSet.Create("stopped", Size(3))
 		marker := Deployment.Create("marker", Size(1))
 		guardedBy(oneThenGate, idle)
@@ -122,7 +128,7 @@ var _ = Describe("Under policies, the operator", Label("policy"), OwnOperator, f
 		blind.Store(true)
 		through.SetRule(func(r *http.Request) proxy.Fault {
 			switch {
-			case strings.HasSuffix(r.URL.Path, "/deployments") && blind.Load():
+			case blind.Load() && watchesAllDeployments(r):
 				return proxy.Fault{Status: http.StatusInternalServerError}
 			case r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/batchreleases") && creations.Add(1) <= 2,
 				r.Method == http.MethodPut && strings.Contains(r.URL.Path, "/releasepolicies/") && statuses.Add(1) <= 3:
@@ -146,7 +152,7 @@ var _ = Describe("Under policies, the operator", Label("policy"), OwnOperator, f
 		Expect(releasesEverMade()).To(HaveLen(1))
 	})
 
-	It("shares them with another by selector, each with its releases", func() {
+	It("shares them with another by selector, each with its releases", Slow, func() {
 		operator := Here().Operator()
 		operator.Restart("--selector=shard=a")
 		policies, workloads := map[string]testPolicy{}, map[string]*Workload{}
@@ -168,7 +174,7 @@ var _ = Describe("Under policies, the operator", Label("policy"), OwnOperator, f
 	})
 })
 
-var _ = It("A policy in a manager's namespaces waits for Kruise, and claims no protection without the hold rule", Label("policy"), func() {
+var _ = It("A policy in a manager's namespaces waits for Kruise, and claims no protection without the hold rule", Label("policy"), Slow, func() {
 	c := NewCluster(Options{NoKruise: true, Flags: []string{"--namespaces=default," + Here().Namespace}})
 	web, clones := Deployment.Create("web", Size(1), In(c)), CloneSet.Define("clones", Size(1), In(c))
 	c.Apply(policyManifest("all", `selector: {}`))

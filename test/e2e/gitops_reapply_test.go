@@ -67,7 +67,7 @@ func unheldByManifest(kind Kind) Option {
 
 var _ = Describe("A GitOps tool", Label("policy"), func() {
 	for _, kind := range Kinds {
-		It("that re-applies a "+kind.Title+" every 200 ms sees it released and handed back, with an empty diff", Label("main"), func() {
+		It("that re-applies a "+kind.Title+" every 200 ms sees it released and handed back, with an empty diff", Label("main"), kind.Labels(), func() {
 			web := kind.Create("web", Size(3), unheldByManifest(kind))
 			p := guardedBy(oneThenGate, web)
 			expectNoDiff := func() {
@@ -88,7 +88,7 @@ var _ = Describe("A GitOps tool", Label("policy"), func() {
 			expectNoDiff()
 		})
 
-		It("that re-applies a bad "+kind.Title+" every second gets one attempt, and then releases the next template", func() {
+		It("that re-applies a bad "+kind.Title+" every second gets one attempt, and then releases the next template", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(3))
 			p := guardedBy(policyReverted, web)
 			tool := startHealer(web, time.Second, Image(CrashImage))

@@ -10,7 +10,7 @@ import (
 
 var _ = Describe("The action Rollback", func() {
 	for _, kind := range Kinds {
-		It("takes a "+kind.Title+" to the previous template in batches, and then to a named revision", func() {
+		It("takes a "+kind.Title+" to the previous template in batches, and then to a named revision", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(2))
 			Expect(Here().Release(`action: Rollback`, web.Target()).AwaitResult(api.ResultFailed).Message).To(ContainSubstring("no earlier template"))
 			web.Release(V2, ``).AwaitResult(api.ResultSucceeded)
@@ -37,7 +37,7 @@ var _ = Describe("The action Rollback", func() {
 			expectBackOn(V1, Here().Release(`action: Rollback`, target))
 		})
 
-		It("supersedes a running release of a "+kind.Title+", and leaves alone the pods that it had not reached", func() {
+		It("supersedes a running release of a "+kind.Title+", and leaves alone the pods that it had not reached", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(5))
 			running := web.Release(V2, `strategy: {batches: [{replicas: 2, bake: 1h}]}`)
 			running.AwaitMessage("is baking")
@@ -55,7 +55,7 @@ var _ = Describe("The action Rollback", func() {
 			web.ExpectHandedBack()
 		})
 
-		It("returns a "+kind.Title+" with no history, and can itself be rolled back", func() {
+		It("returns a "+kind.Title+" with no history, and can itself be rolled back", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(2), Tweak(`spec: {revisionHistoryLimit: 0}`))
 			released := web.Release(V2, ``)
 			released.AwaitResult(api.ResultSucceeded)

@@ -47,7 +47,7 @@ var _ = Describe("A workload that is held with no release", Label("policy"), fun
 	}
 
 	for _, kind := range []Kind{StatefulSet, AdvancedStatefulSet} {
-		It("comes back from zero with stable pods: "+kind.Title, func() {
+		It("comes back from zero with stable pods: "+kind.Title, kind.Labels(), func() {
 			web := kind.Create("web", Size(3))
 			stopAfterOne(web)
 			shrinkToZero(web)

@@ -9,7 +9,7 @@ import (
 )
 
 var _ = Describe("The manual's examples", func() {
-	It("of workloads run", func() {
+	It("of workloads run", Slow, func() {
 		web := Deployment.Create("web")
 		agent, _, _ := pooledAgent(DaemonSet)
 		var releases []*Release
@@ -25,7 +25,7 @@ var _ = Describe("The manual's examples", func() {
 		Expect(agent.ReadyImages()).To(Equal(Counts{"shop/agent:2": 6}))
 	})
 
-	It("of several targets run", func() {
+	It("of several targets run", Slow, func() {
 		web, backend := Deployment.Create("web", Size(2)), StatefulSet.Create("api", Size(2))
 		for _, example := range yamlExamplesOf("docs/targets.md", "name: api") {
 			Here().Release(``, web.To(V1), backend.To(V1)).AwaitResult(api.ResultSucceeded)

@@ -31,7 +31,7 @@ func nodesWithFreshPods(op preparedOperation) (nodes []string) {
 
 var _ = Describe("A change of where a DaemonSet runs", func() {
 	for _, kind := range []Kind{DaemonSet, AdvancedDaemonSet} {
-		It("is refused if it would take pods of a "+kind.Title+" away at once", func() {
+		It("is refused if it would take pods of a "+kind.Title+" away at once", kind.Labels(), func() {
 			agent, staging, edge := pooledAgent(kind)
 			untouched := watchUntouched(agent)
 			target := agent.To(V2)
@@ -50,7 +50,7 @@ var _ = Describe("A change of where a DaemonSet runs", func() {
 var _ = Describe("Batches with a nodeSelector", func() {
 	for _, kind := range []Kind{DaemonSet, AdvancedDaemonSet} {
 		for _, action := range []api.Action{api.ActionUpdate, api.ActionRestart} {
-			It(fmt.Sprintf("take a %s pool by pool, with action %s", kind, action), func() {
+			It(fmt.Sprintf("take a %s pool by pool, with action %s", kind, action), kind.Labels(), func() {
 				agent, staging, edge := pooledAgent(kind)
 				op := preparedOperation{Workload: agent, before: agent.PodUIDs(), target: agent.Target(), image: V1}
 				if action == api.ActionUpdate {
@@ -75,7 +75,7 @@ var _ = Describe("Batches with a nodeSelector", func() {
 			})
 		}
 
-		It("restart only those named pods of a "+kind.Title+" that are on their nodes", func() {
+		It("restart only those named pods of a "+kind.Title+" that are on their nodes", kind.Labels(), func() {
 			agent, staging, edge := pooledAgent(kind)
 			op := preparedOperation{Workload: agent, before: agent.PodUIDs()}
 			named := slices.DeleteFunc(agent.Pods(), func(pod *corev1.Pod) bool {
@@ -92,7 +92,7 @@ var _ = Describe("Batches with a nodeSelector", func() {
 			r.AwaitResult(api.ResultSucceeded)
 		})
 
-		It("keep a bad version of a "+kind.Title+" to the staging pool", func() {
+		It("keep a bad version of a "+kind.Title+" to the staging pool", kind.Labels(), func() {
 			agent, staging, _ := pooledAgent(kind)
 			op := preparedOperation{Workload: agent, before: agent.PodUIDs()}
 			agent.Release(CrashImage, `strategy: {onFailure: Rollback, batches: [{nodeSelector: {pool: staging}}]}`).AwaitResult(api.ResultRolledBack)

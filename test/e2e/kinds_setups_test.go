@@ -40,7 +40,7 @@ func releaseOneAndTwo(web *Workload, highest ...string) {
 
 var _ = Describe("A workload's own setup:", func() {
 	for _, kind := range []Kind{StatefulSet, AdvancedStatefulSet, DaemonSet, AdvancedDaemonSet, CloneSet} {
-		It("a "+kind.Title+" on OnDelete is released and taken back, and stays on OnDelete", func() {
+		It("a "+kind.Title+" on OnDelete is released and taken back, and stays on OnDelete", kind.Labels(), func() {
 			web := kind.Create("web", setOnDelete)
 			releaseOneAndTwo(web)
 			Expect(versionsOfWorkload(web)).To(HaveEach(HaveField("Spec.UpdateStrategy.Type", "OnDelete")))
@@ -104,7 +104,7 @@ var _ = Describe("A workload's own setup:", func() {
 	})
 
 	for _, kind := range []Kind{StatefulSet, AdvancedStatefulSet} {
-		It("an OrderedReady "+kind.Title+" whose new pod is never ready goes back unaided, with its claims", Label("main"), func() {
+		It("an OrderedReady "+kind.Title+" whose new pod is never ready goes back unaided, with its claims", Label("main"), kind.Labels(), func() {
 			web := kind.Create("web", Size(3), Tweak(`spec: {volumeClaimTemplates: [{metadata: {name: data},
 				spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}`))
 			claims := func() string {

@@ -10,7 +10,7 @@ import (
 
 var _ = Describe("A node", func() {
 	for _, kind := range []Kind{AdvancedDaemonSet, DaemonSet} {
-		It("of a "+kind.Title+" that was down beforehand is named, and not waited for", func() {
+		It("of a "+kind.Title+" that was down beforehand is named, and not waited for", kind.Labels(), func() {
 			agent := kind.Create("agent", Size(6))
 			down := agent.Nodes()[2]
 			Here().NodeDown(down)
@@ -24,7 +24,7 @@ var _ = Describe("A node", func() {
 			agent.AwaitReady(Counts{V2: 6})
 		})
 
-		It("of a "+kind.Title+" that fails after its update stops the release, which goes on once it is back", func() {
+		It("of a "+kind.Title+" that fails after its update stops the release, which goes on once it is back", kind.Labels(), func() {
 			agent := kind.Create("agent", Size(3))
 			r := agent.Release(V2, oneThenGate)
 			r.AwaitGate(1, api.GateFinish)
@@ -39,7 +39,7 @@ var _ = Describe("A node", func() {
 			Expect(agent.ReadyImages()).To(Equal(Counts{V2: 3}))
 		})
 
-		It("of a "+kind.Title+" that fails after its update does not hold up the way back", func() {
+		It("of a "+kind.Title+" that fails after its update does not hold up the way back", kind.Labels(), func() {
 			agent := kind.Create("agent", Size(4))
 			r := agent.Release(V2, `strategy: {batches: [{replicas: 2, gates: [Finish]}], onFailure: Rollback}`)
 			r.AwaitGate(1, api.GateFinish)
@@ -52,7 +52,7 @@ var _ = Describe("A node", func() {
 			agent.AwaitReady(Counts{V1: 4})
 		})
 
-		It("of a "+kind.Title+" may leave, join, or fail before its turn", func() {
+		It("of a "+kind.Title+" may leave, join, or fail before its turn", kind.Labels(), func() {
 			agent := kind.Create("agent", Size(4))
 			r := agent.Release(V2, oneThenGate)
 			r.AwaitGate(1, api.GateFinish)
@@ -74,7 +74,7 @@ var _ = Describe("A node", func() {
 	}
 
 	for _, kind := range Kinds {
-		It("that is drained of a "+kind.Title+"'s pods at a gate changes nothing", func() {
+		It("that is drained of a "+kind.Title+"'s pods at a gate changes nothing", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(3))
 			r := web.Release(V2, oneThenGate)
 			r.AwaitGate(1, api.GateFinish)

@@ -64,7 +64,7 @@ func onCallRelease(web *Workload) *Release {
 
 var _ = Describe("The page for the person on call", func() {
 	for column, tool := range []string{"the plugin", "kubectl alone"} {
-		It("steers a release with "+tool, func() {
+		It("steers a release with "+tool, Slow, func() {
 			do := func(row string) { typeOnCall(onCallCommands("| " + row)[column]) }
 			rollBack := func() {
 				if column == 0 {

@@ -11,7 +11,7 @@ import (
 
 var _ = Describe("A Create", func() {
 	for _, kind := range sizedKinds {
-		It("leaves a "+kind.Title+" as kubectl would have made it", func() {
+		It("leaves a "+kind.Title+" as kubectl would have made it", SlowUnless(kind == Deployment), func() {
 			web := kind.Define("web", Size(3))
 			r := Here().Release(`{action: Create, strategy: {rest: {batchSize: 2}}}`, creationOf(web))
 			Expect(r.AwaitResult(api.ResultSucceeded).Message).To(Equal("Created 3 pods in 2 batches"))

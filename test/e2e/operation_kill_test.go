@@ -58,7 +58,7 @@ func (t *stepTrap) running() (names []string, allCaught bool) {
 	return names, allCaught
 }
 
-var _ = It("An operator that is killed at each step of a scale-down or a restart removes no batch twice", OwnOperator, func() {
+var _ = It("An operator that is killed at each step of a scale-down or a restart removes no batch twice", OwnOperator, Slow, func() {
 	var shrinking, restarting []*Workload
 	for _, kind := range sizedKinds {
 		shrinking = append(shrinking, kind.Create("shrink-"+nameAfterKind(kind), Size(4)))

@@ -47,7 +47,7 @@ func budgetOfTwo(w *Workload) {
 
 var _ = Describe("A Restart", func() {
 	for _, kind := range Kinds {
-		It("replaces the unready pod of a "+kind.Title+" first and each pod once, then only named ones", func() {
+		It("replaces the unready pod of a "+kind.Title+" first and each pod once, then only named ones", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(3))
 			template, pods := web.Get().Spec.Template, web.Pods()
 			takePodDown(web, pods[1])
@@ -70,7 +70,7 @@ var _ = Describe("A Restart", func() {
 	}
 
 	for _, kind := range sixKinds {
-		It("keeps to the disruption budget of a "+kind.Title+" that has a pod down, and names it", func() {
+		It("keeps to the disruption budget of a "+kind.Title+" that has a pod down, and names it", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(3), MaxUnavailable(2))
 			pods, before := web.Pods(), web.PodUIDs()
 			takePodDown(web, pods[0])
@@ -147,7 +147,7 @@ var _ = Describe("A Restart", func() {
 	})
 
 	for _, kind := range []Kind{DaemonSet, AdvancedDaemonSet} {
-		It("passes over a node of a "+kind.Title+" that is down, and does not call a pod there restarted", func() {
+		It("passes over a node of a "+kind.Title+" that is down, and does not call a pod there restarted", kind.Labels(), func() {
 			agent := kind.Create("agent", Size(3))
 			stranded := agent.Pods()[0]
 			Here().NodeDown(stranded.Spec.NodeName)

@@ -21,7 +21,7 @@ func capPodsAt(pods int) {
 }
 
 var _ = Describe("A Scale", func() {
-	It("takes every kind up, down, to zero and up again, and then enforces nothing", func() {
+	It("takes every kind up, down, to zero and up again, and then enforces nothing", Slow, func() {
 		var all []*Workload
 		var targets []api.Target
 		for _, kind := range sizedKinds {
@@ -93,7 +93,7 @@ var _ = Describe("A Scale", func() {
 	}
 
 	for _, kind := range []Kind{StatefulSet, AdvancedStatefulSet} {
-		It("removes a named pod of a "+kind.Title+" only from the top", func() {
+		It("removes a named pod of a "+kind.Title+" only from the top", kind.Labels(), func() {
 			web := kind.Create("web", Size(3), Tweak(`spec: {ordinals: {start: 5}}`))
 			pods, untouched := web.Pods(), watchUntouched(web)
 			Expect(refusalOf(Here().Release(`action: Scale`, targetWithPods(web, pods[1])))).To(HaveSuffix("%s cannot be removed", pods[1].Name))
@@ -112,7 +112,7 @@ var _ = Describe("A Scale", func() {
 	})
 
 	for _, kind := range sizedKinds {
-		It("fails a step of a "+kind.Title+" that does not fill in time, says why, and restores the size", func() {
+		It("fails a step of a "+kind.Title+" that does not fill in time, says why, and restores the size", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(2))
 			capPodsAt(2)
 			r := Here().Release(`{action: Scale, strategy: {batches: [{replicas: 3}]}}`, scalingOf(web, 6))

@@ -56,7 +56,7 @@ func (j *operationJudge) latest() webhook.Request {
 
 var _ = Describe("Steering an operation on every kind:", func() {
 	for _, action := range []api.Action{api.ActionRestart, api.ActionScale, api.ActionCreate} {
-		It(fmt.Sprintf("a %s is smoked out of traffic, stops at a failed check, and is retried", action), func() {
+		It(fmt.Sprintf("a %s is smoked out of traffic, stops at a failed check, and is retried", action), Slow, func() {
 			judge := &operationJudge{}
 			server := httptest.NewServer(judge)
 			DeferCleanup(server.Close)
@@ -108,9 +108,9 @@ var _ = Describe("Steering an operation on every kind:", func() {
 			}
 		},
 		Entry("Restart just stops", api.ActionRestart, api.CancelRollback, api.GateFinish, api.ResultCanceled, 1),
-		Entry("Restart lets a smoked pod into traffic", api.ActionRestart, api.CancelStop, api.GateTraffic, api.ResultCanceled, 1),
+		Entry("Restart lets a smoked pod into traffic", Slow, api.ActionRestart, api.CancelStop, api.GateTraffic, api.ResultCanceled, 1),
 		Entry("Scale restores the size", api.ActionScale, api.CancelRollback, api.GateTraffic, api.ResultRolledBack, 0),
-		Entry("Scale stops at its size", api.ActionScale, api.CancelStop, api.GateFinish, api.ResultCanceled, 1),
+		Entry("Scale stops at its size", Slow, api.ActionScale, api.CancelStop, api.GateFinish, api.ResultCanceled, 1),
 		Entry("Create keeps the workload", api.ActionCreate, api.CancelRollback, api.GateTraffic, api.ResultCanceled, 1),
 	)
 })

@@ -51,7 +51,7 @@ func pluginAsPlanned(verb string, action api.Action, w *Workload, flags string, 
 }
 
 var _ = Describe("The plugin", Label("plugin"), func() {
-	It("runs the manual's example", func() {
+	It("runs the manual's example", Slow, func() {
 		web := Deployment.Create("web")
 		page, err := os.ReadFile(RepoPath("docs/plugin.md"))
 		Expect(err).NotTo(HaveOccurred())
@@ -70,7 +70,7 @@ var _ = Describe("The plugin", Label("plugin"), func() {
 	})
 
 	for _, kind := range Kinds {
-		It("starts the batches that it planned on a "+kind.Title, func() {
+		It("starts the batches that it planned on a "+kind.Title, SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(4))
 			pluginAsPlanned("start", api.ActionUpdate, web, "--image app="+V2+" --batches 1 --batch-size 40%", 1, 3, 4)
 			web.AwaitReady(Counts{V2: 4})
@@ -78,7 +78,7 @@ var _ = Describe("The plugin", Label("plugin"), func() {
 		})
 	}
 
-	It("restarts, scales and rolls back as it planned", func() {
+	It("restarts, scales and rolls back as it planned", Slow, func() {
 		web := CloneSet.Create("web", Size(6))
 		pods := web.Pods()
 		pluginAsPlanned("restart", api.ActionRestart, web, fmt.Sprintf("--pods %s,%s --batch-size 1", pods[0].Name, pods[1].Name), 1, 2)
@@ -125,7 +125,7 @@ var _ = Describe("The plugin", Label("plugin"), func() {
 		web.ExpectHandedBack()
 	})
 
-	It("plans a file of releases and policies, however it was saved", func() {
+	It("plans a file of releases and policies, however it was saved", Slow, func() {
 		web, agent := Deployment.Create("web", Size(10)), AdvancedDaemonSet.Create("agent", Size(1))
 		agent.AddNodes(2, map[string]string{"stage": "first"})
 		agent.AwaitReady(Counts{V1: 3})

@@ -60,9 +60,9 @@ func pluginUnholdsAll(c *Cluster) {
 }
 
 var _ = Describe("The plugin", Label("plugin"), func() {
-	It("unholds every kind in mid-release with the operator down", OwnOperator, func() { pluginUnholdsAll(Here()) })
+	It("unholds every kind in mid-release with the operator down", OwnOperator, Slow, func() { pluginUnholdsAll(Here()) })
 
-	It("unholds every kind on Kubernetes 1.34 with the webhook down, and outlasts the API server", func() {
+	It("unholds every kind on Kubernetes 1.34 with the webhook down, and outlasts the API server", Slow, func() {
 		c := NewCluster(Options{Emulate: "1.34"})
 		pluginUnholdsAll(c)
 
@@ -80,7 +80,7 @@ var _ = Describe("The plugin", Label("plugin"), func() {
 		pluginExits(cli.ExitFailed, session)
 	})
 
-	It("unholds a DaemonSet for a user who may not watch the nodes", func() {
+	It("unholds a DaemonSet for a user who may not watch the nodes", Slow, func() {
 		agent := DaemonSet.Create("agent", Size(2))
 		r := agent.Release(V2, oneThenGate)
 		r.AwaitGate(1, api.GateFinish)

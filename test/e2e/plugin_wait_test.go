@@ -52,7 +52,7 @@ var _ = Describe("The plugin", Label("plugin"), func() {
 			And(ContainSubstring("Finish"), ContainSubstring("team: a"), Not(ContainSubstring("applyset"))))
 	})
 
-	It("takes a template that was rolled back for a failure", func() {
+	It("takes a template that was rolled back for a failure", Slow, func() {
 		web := Deployment.Create("web")
 		pluginPolicy(web, `strategy: {batches: [{replicas: 1}], onFailure: Rollback}`)
 		Expect(pluginRun(0, "wait deploy/web")).To(ContainSubstring("no change to release"))

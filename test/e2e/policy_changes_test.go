@@ -23,7 +23,7 @@ func passPolicyGate(r *Release, w *Workload, from, to string) {
 
 var _ = Describe("A policy", Label("policy"), func() {
 	for _, kind := range Kinds {
-		It("releases a change to a "+kind.Title+" in batches, and leaves no trace when it is deleted", Label("main"), func() {
+		It("releases a change to a "+kind.Title+" in batches, and leaves no trace when it is deleted", Label("main"), kind.Labels(), func() {
 			web := kind.Create("web", Size(3))
 			pods := web.PodUIDs()
 			p := guardedBy(oneThenGate, web)
@@ -47,7 +47,7 @@ var _ = Describe("A policy", Label("policy"), func() {
 			Expect(releasesEverMade()).To(HaveLen(1))
 		})
 
-		It("holds whichever way kubectl changes a "+kind.Title+", and starts nothing for no change", func() {
+		It("holds whichever way kubectl changes a "+kind.Title+", and starts nothing for no change", SlowUnless(kind == Deployment), func() {
 			web := kind.Define("web", Size(3))
 			p := createPolicy("web", oneThenGate, web)
 			Expect(p.await(api.ConditionReconciling, string(api.WorkloadMissing)).Message).To(ContainSubstring("does not exist"))
@@ -84,7 +84,7 @@ var _ = Describe("A policy", Label("policy"), func() {
 			p.expectWatched(web)
 		})
 
-		It("follows a "+kind.Title+" from one template to the next, and goes back at once to the stable one", func() {
+		It("follows a "+kind.Title+" from one template to the next, and goes back at once to the stable one", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(3))
 			p := guardedBy(oneThenGate, web)
 			web.Apply(Image(V2))

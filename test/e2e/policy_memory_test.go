@@ -12,7 +12,7 @@ import (
 
 var _ = Describe("A policy remembers", Label("policy"), func() {
 	for _, kind := range Kinds {
-		It("a "+kind.Title+"'s template that was rolled back, until it is released by hand", func() {
+		It("a "+kind.Title+"'s template that was rolled back, until it is released by hand", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(3))
 			p := guardedBy(oneThenGate+", historyLimit: 0", web)
 			web.Apply(Image(V2))

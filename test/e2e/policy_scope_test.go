@@ -29,7 +29,7 @@ var _ = Describe("A policy's workloads", Label("policy"), func() {
 		Expect(p.awaitReady().Message).To(Equal("Watching 2 workloads"))
 	})
 
-	It("that are unfinished are taken over by the release of a later change", func() {
+	It("that are unfinished are taken over by the release of a later change", Slow, func() {
 		db, web := StatefulSet.Create("db", Size(2)), Deployment.Create("web", Size(3))
 		p := guardedBy(policyInOrder, db, web)
 		web.Apply(Image(V2))

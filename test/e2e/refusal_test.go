@@ -26,7 +26,7 @@ func expectRefusedUntouched(w *Workload, create func() *Release, cause string) {
 
 var _ = Describe("Bad input", Label("main"), func() {
 	for _, kind := range sixKinds {
-		It("is refused before a "+kind.Title+" is touched", func() {
+		It("is refused before a "+kind.Title+" is touched", kind.Labels(), func() {
 			web := kind.Create("web", Size(1))
 			for cause, change := range map[string]func(*api.Target){
 				"does not exist; namespace " + Here().Namespace + " has web": func(t *api.Target) { t.Name = "wbe" },
@@ -64,7 +64,7 @@ var _ = Describe("Bad input", Label("main"), func() {
 })
 
 var _ = Describe("A bare cluster", func() {
-	It("needs the rules and, for its kinds, Kruise, which can come later; the manager needs only --kubeconfig", func() {
+	It("needs the rules and, for its kinds, Kruise, which can come later; the manager needs only --kubeconfig", Slow, func() {
 		c := NewCluster(Options{Kiln: KilnAPIOnly, NoKruise: true, Emulate: "1.37"})
 		c.Kubectl("apply", "--namespace=", "-k", RepoPath("config/rbac"))
 		account, err := c.Sandbox.ServiceAccountConfig(c.Ctx, "kiln-system", "kiln-manager")

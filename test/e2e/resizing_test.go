@@ -31,7 +31,7 @@ var _ = Describe("A change of size", func() {
 			}
 		}
 
-		It("of a "+kind.Title+" is served at a gate, while paused, and in a bake", func() {
+		It("of a "+kind.Title+" is served at a gate, while paused, and in a bake", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(2))
 			r := web.Release(V2, `strategy: {batches: [{replicas: 50%, gates: [Start, Finish]}, {replicas: 75%, bake: 1h}]}`)
 			r.AwaitGate(1, api.GateStart)
@@ -68,7 +68,7 @@ var _ = Describe("A change of size", func() {
 			expectBackOnV1(r, web, 4)
 		})
 
-		It("of a "+kind.Title+" to zero in a bake tests nothing, and back from zero keeps to the batch", func() {
+		It("of a "+kind.Title+" to zero in a bake tests nothing, and back from zero keeps to the batch", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web")
 			r := web.Release(V2, `strategy: {batches: [{replicas: 1, bake: 1h}]}`)
 			r.AwaitMessage("is baking")
@@ -92,7 +92,7 @@ var _ = Describe("A change of size", func() {
 			web.ExpectHandedBack()
 		})
 
-		It("of a "+kind.Title+" that was released, or rolled back, at zero brings the right pods", func() {
+		It("of a "+kind.Title+" that was released, or rolled back, at zero brings the right pods", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(0))
 			r := web.Release(V3, oneThenGate)
 			r.AwaitGate(1, api.GateFinish)
@@ -116,7 +116,7 @@ var _ = Describe("A change of size", func() {
 		if kind.PerNode() {
 			continue
 		}
-		It("of a "+kind.Title+" is served with stable pods after a failure and after a Stop", func() {
+		It("of a "+kind.Title+" is served with stable pods after a failure and after a Stop", SlowUnless(kind == Deployment), func() {
 			// A StatefulSet that goes in order adds no pod after a broken one.
 			web := kind.Create("web", Size(2), MaxUnavailable(1))
 			r := web.Release(CrashImage, oneThenRest)
@@ -149,7 +149,7 @@ var _ = Describe("A change of size", func() {
 	})
 
 	for _, kind := range Kinds {
-		It("again and again, while a "+kind.Title+"'s pods start slowly, renews the deadline each time", func() {
+		It("again and again, while a "+kind.Title+"'s pods start slowly, renews the deadline each time", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(1), MaxUnavailable(2))
 			if kind.PerNode() {
 				// A node gets its pod before the DaemonSet's status counts it.

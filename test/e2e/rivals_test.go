@@ -24,7 +24,7 @@ func expectOneAtATime() {
 
 var _ = Describe("Two releases", func() {
 	for _, kind := range Kinds {
-		It("of a "+kind.Title+" at a gate: the newer starts afresh, and goes back to the last full release", Label("main"), func() {
+		It("of a "+kind.Title+" at a gate: the newer starts afresh, and goes back to the last full release", Label("main"), kind.Labels(), func() {
 			web := kind.Create("web")
 			older := web.Release(V2, `{approved: {batch: 1}, strategy: {batches: [{replicas: 1, gates: [Finish]}, {replicas: 2, gates: [Finish]}]}}`)
 			older.AwaitGate(2, api.GateFinish)
@@ -38,7 +38,7 @@ var _ = Describe("Two releases", func() {
 			expectOneAtATime()
 		})
 
-		It("of a "+kind.Title+" that has failed: the newer replaces the bad pod first", func() {
+		It("of a "+kind.Title+" that has failed: the newer replaces the bad pod first", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(3))
 			older := web.Release(CrashImage, oneThenRest)
 			older.AwaitWaiting(api.ReasonFailure)
@@ -52,7 +52,7 @@ var _ = Describe("Two releases", func() {
 			web.ExpectHandedBack()
 		})
 
-		It("of a "+kind.Title+" queue, unless one preempts", func() {
+		It("of a "+kind.Title+" queue, unless one preempts", SlowUnless(kind == Deployment), func() {
 			const baking = `strategy: {batches: [{replicas: 1, bake: 1h}]}`
 			web := kind.Create("web", Size(2))
 			first := web.Release(V2, baking)
@@ -84,7 +84,7 @@ var _ = Describe("Two releases", func() {
 			expectOneAtATime()
 		})
 
-		It("of a "+kind.Title+" that race run one at a time, in order", func() {
+		It("of a "+kind.Title+" that race run one at a time, in order", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(2))
 			var releases []*Release
 			for _, image := range []string{V2, V3, "app:4"} {
@@ -98,7 +98,7 @@ var _ = Describe("Two releases", func() {
 			expectOneAtATime()
 		})
 
-		It("of a "+kind.Title+" with a direct edit between them: the edit ends the first, and is held for the second", func() {
+		It("of a "+kind.Title+" with a direct edit between them: the edit ends the first, and is held for the second", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(3))
 			first := web.Release(V2, oneThenGate)
 			first.AwaitGate(1, api.GateFinish)

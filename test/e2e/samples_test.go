@@ -168,7 +168,7 @@ var _ = Describe("The sample", Label("older"), func() {
 	}
 
 	for _, name := range slices.Sorted(maps.Keys(samples)) {
-		It(name+" runs to its end", func() { samples[name](name) })
+		It(name+" runs to its end", Slow, func() { samples[name](name) })
 	}
 
 	It("folder holds no file that is not run", func() {

@@ -30,7 +30,7 @@ var _ = Describe("A schedule", func() {
 	})
 
 	for _, kind := range sixKinds {
-		It("moves no pod of a "+kind.Title+" while closed, names the next opening, and does not delay going back", func() {
+		It("moves no pod of a "+kind.Title+" while closed, names the next opening, and does not delay going back", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(3))
 			before := web.PodUIDs()
 			r := web.Release(V2, `strategy: {batches: [{replicas: 1, gates: [Finish]}], schedule: `+closed+`}`)
@@ -83,19 +83,6 @@ var _ = Describe("A schedule", func() {
 			Entry("paused", func() string { return `paused: true` }, "is paused"),
 		)
 	}
-
-	It("keeps smoked pods out of traffic while closed, and goes back unaided if they fail meanwhile", func() {
-		web := Deployment.Create("web", Size(3))
-		r := web.Release(V2, `strategy: {onFailure: Rollback, batches: [{replicas: 1, gates: [Traffic]}]}`)
-		r.AwaitGate(1, api.GateTraffic)
-		r.Steer(`{approved: {batch: 1}, strategy: {schedule: ` + closed + `}}`)
-		r.AwaitMessage("waits for the schedule")
-		held := podsHeldFromTraffic(web)
-		Expect(held).To(HaveLen(1))
-		Here().SetBehavior(held[0], "crash")
-		r.AwaitResult(api.ResultRolledBack)
-		Expect(web.ReadyImages()).To(Equal(Counts{V1: 3}))
-	})
 
 	It("is refused by name if it does not parse, and stalls a release until an edit is mended", func() {
 		web := Deployment.Create("web", Size(2))

@@ -38,7 +38,7 @@ var _ = Describe("Canceling each style", func() {
 
 	for _, place := range places {
 		for _, s := range styles {
-			It(fmt.Sprintf("stops and rolls back %s on a %s in %s", s.style, s.kind, place.name), func() {
+			It(fmt.Sprintf("stops and rolls back %s on a %s in %s", s.style, s.kind, place.name), s.kind.Labels(), SlowUnless(place.name == "Smoked"), func() {
 				server, check := startCheckServer(), ""
 				server.answer("smoke", checkReply(hook.StatusProcessing, "not yet"))
 				server.answer("finish", checkReply(hook.StatusError, "no"))

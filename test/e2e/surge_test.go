@@ -28,7 +28,7 @@ var _ = Describe("Style Surge", func() {
 	)
 
 	for _, kind := range []Kind{Deployment, CloneSet, CloneSetInPlace} {
-		It("keeps a "+kind.Title+"'s old pods until each batch has baked", Label("main"), func() {
+		It("keeps a "+kind.Title+"'s old pods until each batch has baked", Label("main"), kind.Labels(), func() {
 			web := kind.Create("web", Size(5))
 			old := web.PodUIDs()
 			r := web.Release(V2, `strategy: {style: Surge, batches: [{replicas: 1, gates: [Finish]}, {replicas: 3, gates: [Start, Finish]}]}`)
@@ -52,7 +52,7 @@ var _ = Describe("Style Surge", func() {
 			Expect(podsEverOn(web, V2)).To(HaveLen(5), "each new pod is made once")
 		})
 
-		It("is blue-green on a "+kind.Title+" with one batch, and goes back without starting a pod", func() {
+		It("is blue-green on a "+kind.Title+" with one batch, and goes back without starting a pod", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(3))
 			service, blue := exposeWorkload(web), web.PodUIDs()
 			r := web.Release(V2, `strategy: {style: Surge, batches: [{replicas: 100%, gates: [Traffic, Finish]}]}`)
@@ -71,7 +71,7 @@ var _ = Describe("Style Surge", func() {
 			web.ExpectHandedBack()
 		})
 
-		It("keeps a "+kind.Title+"'s old pods while it waits for its turn to go back", func() {
+		It("keeps a "+kind.Title+"'s old pods while it waits for its turn to go back", SlowUnless(kind == Deployment), func() {
 			first, second := kind.Create("first", Size(4), MaxSurge(1)), Deployment.Create("second", Size(1))
 			r := Here().Release(`strategy: {style: Surge, batches: [{replicas: 1, targets: [{name: first}]}, {targets: [{name: second}], gates: [Finish]}]}`, first.To(V2), second.To(V2))
 			r.AwaitGate(2, api.GateFinish)
@@ -83,7 +83,7 @@ var _ = Describe("Style Surge", func() {
 			first.ExpectHandedBack()
 		})
 
-		It("costs a "+kind.Title+" no old pod when the new ones crash", func() {
+		It("costs a "+kind.Title+" no old pod when the new ones crash", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(3))
 			old := web.PodUIDs()
 			r := web.Release(CrashImage, `strategy: {style: Surge, onFailure: Rollback, batches: [{replicas: 2}]}`)
@@ -218,7 +218,7 @@ var _ = Describe("Style Surge", func() {
 		web.AwaitImages(Counts{V1: 2, V2: 3})
 	})
 
-	It("starts a CloneSet's batch again once when it loses a pod, and keeps the earlier batch", func() {
+	It("starts a CloneSet's batch again once when it loses a pod, and keeps the earlier batch", Slow, func() {
 		web := CloneSet.Create("web", Size(20))
 		r := web.Release(V2, `strategy: {style: Surge, batches: [{replicas: 4}], rest: {gates: [Finish]}}`)
 		r.AwaitGate(2, api.GateFinish)
@@ -242,7 +242,7 @@ var _ = Describe("Style Surge", func() {
 		r.AwaitResult(api.ResultSucceeded)
 	})
 
-	It("works on a CloneSet of 100 pods, where no percentage comes to none unavailable", func() {
+	It("works on a CloneSet of 100 pods, where no percentage comes to none unavailable", Slow, func() {
 		web := CloneSet.Create("web", Size(100))
 		old := web.PodUIDs()
 		r := web.Release(V2, `strategy: {style: Surge, batches: [{replicas: 2, gates: [Finish]}]}`)

@@ -68,7 +68,7 @@ var _ = Describe("Several targets", func() {
 		}
 	})
 
-	It("go in order, each with its own count and window", func() {
+	It("go in order, each with its own count and window", Slow, func() {
 		db, backend, web := StatefulSet.Create("db", Size(2)), CloneSet.Create("api", MaxUnavailable(4)), Deployment.Create("web", MaxSurge(4))
 		r := Here().Release(`strategy: {batches: [
 			{targets: [{name: db}], gates: [Finish]},
@@ -85,7 +85,7 @@ var _ = Describe("Several targets", func() {
 		Expect(r.AwaitResult(api.ResultSucceeded).TotalBatches).To(BeEquivalentTo(3))
 	})
 
-	It("that come later get no new pod before their batch, even one that they add or replace", func() {
+	It("that come later get no new pod before their batch, even one that they add or replace", Slow, func() {
 		first := Deployment.Create("first", Size(1))
 		later, targets := oneOfEachKind(V2, Size(1))
 		r := Here().Release(`strategy: {batches: [{targets: [{name: first}], gates: [Finish]}]}`, append(targets, first.To(V2))...)

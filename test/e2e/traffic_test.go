@@ -36,7 +36,7 @@ var _ = Describe("Deferred traffic", func() {
 		if kind.InPlace {
 			continue
 		}
-		It("keeps a "+kind.Title+"'s new pods out of its Service until they are let in, in batches beyond its budget", Label("main"), func() {
+		It("keeps a "+kind.Title+"'s new pods out of its Service until they are let in, in batches beyond its budget", Label("main"), kind.Labels(), func() {
 			web := kind.Create("web", append(oneAtATime(kind), Size(4))...)
 			service := exposeWorkload(web)
 			r := web.Release(V2, `strategy: {batches: [{replicas: 2, gates: [Traffic, Finish]}], rest: {gates: [Traffic]}}`)
@@ -69,7 +69,7 @@ var _ = Describe("Deferred traffic", func() {
 			}
 		})
 
-		It("never lets a "+kind.Title+"'s waiting pod in, through an eviction and a newer release", func() {
+		It("never lets a "+kind.Title+"'s waiting pod in, through an eviction and a newer release", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", oneAtATime(kind)...)
 			service := exposeWorkload(web)
 			first := web.Release(V2, firstAtGate)
@@ -91,7 +91,7 @@ var _ = Describe("Deferred traffic", func() {
 			web.ExpectHandedBack()
 		})
 
-		It("leaves no pod of a "+kind.Title+" waiting after a cancel, and lets none in", func() {
+		It("leaves no pod of a "+kind.Title+" waiting after a cancel, and lets none in", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", oneAtATime(kind)...)
 			service := exposeWorkload(web)
 			for _, end := range []struct {
@@ -197,7 +197,7 @@ var _ = Describe("Deferred traffic", func() {
 		Expect(r.AwaitMessage("1 pod got traffic early").Batches[0].EarlyTraffic).To(BeEquivalentTo(1))
 	})
 
-	DescribeTable("has every one of 100 pods Ready before it reports success, through deletions and a restart", OwnOperator, func(kind Kind) {
+	DescribeTable("has every one of 100 pods Ready before it reports success, through deletions and a restart", OwnOperator, Slow, func(kind Kind) {
 		web, operator := kind.Create("web", Size(100)), Here().Operator()
 		var opened atomic.Int32
 		faults := operator.Proxy()

@@ -26,7 +26,7 @@ func podsByBatch(w *Workload, r *Release) map[int]int {
 
 var _ = Describe("An update", func() {
 	for _, kind := range Kinds {
-		It("takes a "+kind.Title+" through its batches and gates, and hands it back", Label("main"), func() {
+		It("takes a "+kind.Title+" through its batches and gates, and hands it back", Label("main"), kind.Labels(), func() {
 			web := kind.Create("web", Size(6))
 			r := web.Release(V2, `strategy: {batches: [{replicas: 1, gates: [Start, Finish]}, {replicas: 50%, gates: [Finish]}]}`)
 			Expect(r.AwaitGate(1, api.GateStart).TotalBatches).To(BeEquivalentTo(3))
@@ -53,7 +53,7 @@ var _ = Describe("An update", func() {
 			Expect(web.PodUIDs()).To(And(Equal(released), ContainElement(first)), "each pod is replaced once")
 		})
 
-		It("says so at once if a "+kind.Title+" would not change", func() {
+		It("says so at once if a "+kind.Title+" would not change", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(2))
 			before := web.Raw().GetGeneration()
 			Expect(web.Release(V1, ``).AwaitResult(api.ResultSucceeded).Message).To(ContainSubstring("Nothing to release"))
@@ -61,7 +61,7 @@ var _ = Describe("An update", func() {
 			web.ExpectHandedBack()
 		})
 
-		It("releases the template already written to a held "+kind.Title, Label("main"), func() {
+		It("releases the template already written to a held "+kind.Title, Label("main"), kind.Labels(), func() {
 			web := kind.Create("web", Size(3))
 			web.SetHold(api.HoldWatching)
 			web.Apply(Image(V2))

@@ -19,6 +19,7 @@ import (
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/hack/operator"
 	"github.com/kiln-operator/kiln/hack/sandbox"
+	"github.com/kiln-operator/kiln/hack/sandbox/simulator"
 	"github.com/kiln-operator/kiln/test/harness/promise"
 	"github.com/kiln-operator/kiln/test/harness/record"
 )
@@ -116,9 +117,10 @@ func (c *Cluster) leave() {
 	if c.site.private || failed && reused {
 		return
 	}
+	busy := reused || !c.atRest()
 	resources := []schema.GroupVersionResource{api.GroupVersion.WithResource("releasepolicies")}
 	for _, resource := range append(slices.Clone(record.Workloads), record.Releases) {
-		if len(c.recorder.Cached(resource)) > 0 {
+		if len(c.recorder.Cached(resource)) > 0 && busy {
 			resources = append(resources, resource)
 		}
 	}
@@ -132,4 +134,25 @@ func (c *Cluster) leave() {
 	if reused {
 		Expect(client.IgnoreNotFound(c.Client.Delete(c.Ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: c.Namespace}}))).To(Succeed())
 	}
+}
+
+// atRest reports whether the namespace's workloads and releases would cause no more requests if they stayed.
+func (c *Cluster) atRest() bool {
+	wanted := 0
+	for _, resource := range record.Workloads {
+		for _, object := range c.recorder.Cached(resource) {
+			w := object.(*record.Workload)
+			if w.Spec.Replicas == nil || w.Hold() == api.HoldHeld {
+				return false
+			}
+			wanted += w.Size()
+		}
+	}
+	pods := c.recorder.Cached(record.Pods)
+	unsteady := func(object metav1.Object) bool {
+		pod := object.(*corev1.Pod)
+		return !record.Serving(pod) || !slices.Contains([]string{V1, V2, V3}, pod.Spec.Containers[0].Image) || pod.Annotations[simulator.BehaviorAnnotation] != ""
+	}
+	unfinished := func(object metav1.Object) bool { return !object.(*api.BatchRelease).Finished() }
+	return len(c.nodes) == 0 && len(pods) == wanted && !slices.ContainsFunc(pods, unsteady) && !slices.ContainsFunc(c.recorder.Cached(record.Releases), unfinished)
 }

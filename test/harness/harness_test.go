@@ -22,7 +22,7 @@ import (
 // With no operator and no rules, the specs can play a Kiln that misbehaves.
 func TestHarness(t *testing.T) { RunSuite(t, "harness", Options{Kiln: KilnAPIOnly}) }
 
-var _ = Describe("A workload", func() {
+var _ = Describe("A workload", Slow, func() {
 	for _, kind := range Kinds {
 		It("is created, updated and resized as a "+kind.Title, func() {
 			web := kind.Create("web", Size(3), MaxUnavailable(2))
@@ -60,7 +60,7 @@ var _ = Describe("A workload", func() {
 	})
 })
 
-var _ = It("records a private cluster through a restart of its API server", func() {
+var _ = It("records a private cluster through a restart of its API server", Slow, func() {
 	other := NewCluster(Options{Kiln: KilnAbsent, NoKruise: true})
 	web := Deployment.Create("web", Size(1), In(other))
 	Expect(other.Sandbox.RestartAPIServer(other.Ctx)).To(Succeed())

@@ -57,6 +57,12 @@ var (
 
 func (k Kind) String() string { return k.Title }
 
+// Labels marks a spec that is repeated for several kinds. It is Slow for all but one kind of each package
+// under internal/workload.
+func (k Kind) Labels() Labels {
+	return SlowUnless(k == Deployment || k == CloneSet || k == DaemonSet || k == StatefulSet)
+}
+
 // PerNode reports whether the kind's size is its number of nodes.
 func (k Kind) PerNode() bool { return k.Kind == "DaemonSet" }
 

@@ -15,7 +15,7 @@ import (
 	"github.com/kiln-operator/kiln/test/harness/proxy"
 )
 
-var _ = It("runs the operator under its ServiceAccount, also behind a proxy", func() {
+var _ = It("runs the operator under its ServiceAccount, also behind a proxy", Slow, func() {
 	c := NewCluster(Options{NoKruise: true})
 	who, err := kubernetes.NewForConfigOrDie(c.Operator().Process.Config).AuthenticationV1().SelfSubjectReviews().
 		Create(c.Ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})

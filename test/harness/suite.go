@@ -16,7 +16,7 @@
 // if what happened there broke promise 1 or 2, or if the operator was refused a request. A spec that kills the
 // operator, or makes its requests fail, is marked [OwnOperator].
 //
-// The page docs/sandbox.md lists the environment variables that choose another control plane.
+// The page docs/testing.md lists the environment variables that choose another control plane.
 package harness
 
 import (
@@ -44,6 +44,17 @@ var Patience = 90 * time.Second
 // OwnOperator marks a spec that gets an operator to itself, which works only in the spec's namespace. Such specs
 // run side by side on a second cluster, where no other operator runs.
 var OwnOperator = Label("own-operator")
+
+// Slow marks a spec that make test leaves to make test-slow.
+var Slow = Label("slow")
+
+// SlowUnless keeps some cases of a long spec in make test, and marks the others Slow.
+func SlowUnless(kept bool) Labels {
+	if kept {
+		return nil
+	}
+	return Slow
+}
 
 // Options describe a cluster. The zero value has Kruise, and Kiln installed and running.
 type Options struct {

@@ -170,7 +170,7 @@ func commandLine(program string, verbs ...string) (lines []string) {
 }
 
 // Metrics and exit codes need releases to show them: see the upgrade's spec.
-var _ = Describe("What was written against the released Kiln still has", Label("slow"), func() {
+var _ = Describe("What was written against the released Kiln still has", Slow, func() {
 	DescribeTable("every", func(list func(root string) []string, example string) {
 		before := list(released(""))
 		Expect(before).To(ContainElement(ContainSubstring(example)))

@@ -18,7 +18,7 @@ import (
 	. "github.com/kiln-operator/kiln/test/harness"
 )
 
-var _ = Describe("make dist", func() {
+var _ = Describe("make dist", Slow, func() {
 	read := func(path ...string) string { return string(Must(os.ReadFile(filepath.Join(path...)))) }
 	archive := func(command string) string {
 		return fmt.Sprintf("%s_%s_%s_%s.tar.gz", command, version, runtime.GOOS, runtime.GOARCH)

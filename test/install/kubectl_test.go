@@ -17,7 +17,7 @@ import (
 )
 
 // The managers' pods are simulated here, so no operator runs.
-var _ = It("is applied with kubectl, gives the built-in roles their rights, and is removed as the manual says", func() {
+var _ = It("is applied with kubectl, gives the built-in roles their rights, and is removed as the manual says", Slow, func() {
 	c := NewCluster(Options{Kiln: KilnAbsent, NoKruise: true})
 	Must(c.Sandbox.Kubectl(c.Ctx, "apply", "-k", RepoPath("config/default")))
 	// The namespace enforces the restricted level, so a pod that broke it would not be created.

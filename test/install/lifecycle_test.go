@@ -8,7 +8,7 @@ import (
 	. "github.com/kiln-operator/kiln/test/harness"
 )
 
-var _ = It("is installed, outlives its leader, and is upgraded, uninstalled and installed again", func() {
+var _ = It("is installed, outlives its leader, and is upgraded, uninstalled and installed again", Slow, func() {
 	i := prepare("kiln-system", Options{})
 	Expect(i.install()).To(ContainSubstring("in the Policy form"))
 	Expect(i.managers()).To(HaveLen(2))
@@ -78,7 +78,7 @@ var _ = It("is installed, outlives its leader, and is upgraded, uninstalled and 
 	awaitHold(idle, api.HoldWatching)
 })
 
-var _ = It("serves the rules itself before Kubernetes 1.36, and hands releases over at the end", Label("older"), func() {
+var _ = It("serves the rules itself before Kubernetes 1.36, and hands releases over at the end", Label("older"), Slow, func() {
 	i := prepare("release-tools", Older())
 	Expect(i.install(append(i.routeWebhook(), `uninstall.unfinished="Rollback"`)...)).To(ContainSubstring("in the Webhook form"))
 	By("refusing a release to someone who may not change the workload")

@@ -23,7 +23,7 @@ func may(c *Cluster, user string, what ...string) bool {
 	return strings.HasPrefix(out, "yes")
 }
 
-var _ = It("keeps to some namespaces, and shares releases among managers", func() {
+var _ = It("keeps to some namespaces, and shares releases among managers", Slow, func() {
 	i := prepare("kiln-system", Options{})
 	i.install(fmt.Sprintf(`namespaces=[%q]`, i.Namespace), `replicas=1`, `leaseSeconds=10`,
 		`shards=[{"name":"blue","selector":"shard in (blue,navy)"},{"name":"rest","selector":"shard notin (blue,navy)"}]`,
@@ -76,7 +76,7 @@ var _ = It("keeps to some namespaces, and shares releases among managers", func(
 	web.ExpectHandedBack()
 })
 
-var _ = It("releases to a cluster that has only the rules, with the rights that the chart gives", func() {
+var _ = It("releases to a cluster that has only the rules, with the rights that the chart gives", Slow, func() {
 	hub, edge := prepare("kiln-system", Options{NoKruise: true}), prepare("kiln-system", Options{NoKruise: true})
 	edge.install(`remote.rulesOnly=true`)
 	hub.install(`replicas=1`, `leaseSeconds=10`, `uninstall.unfinished="HandOver"`)

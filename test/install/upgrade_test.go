@@ -185,7 +185,8 @@ func (l *leftovers) expectDecodable() {
 	for resource, typed := range map[string]client.ObjectList{"batchreleases": &api.BatchReleaseList{}, "releasepolicies": &api.ReleasePolicyList{}} {
 		stored := []byte(l.Kubectl("get", "--raw=/apis/"+api.GroupVersion.String()+"/"+resource))
 		Expect(json.Unmarshal(stored, typed)).To(Succeed())
-		expectKept(leavesOf(stored), leavesOf(Must(json.Marshal(typed))))
+		ofTheList := func(leaf string) bool { return !strings.HasPrefix(leaf, ".items") }
+		expectKept(slices.DeleteFunc(leavesOf(stored), ofTheList), leavesOf(Must(json.Marshal(typed))))
 	}
 }
 
@@ -265,7 +266,7 @@ func (l *leftovers) finish() {
 	awaitAll(slices.Concat(l.gatedByPolicy, l.idle, l.rejected), Counts{V2: 2})
 }
 
-var _ = DescribeTable("takes over from the released Kiln", Label("slow"), func(options Options) {
+var _ = DescribeTable("takes over from the released Kiln", Slow, func(options Options) {
 	image := kubelet.Image{Name: "kiln-manager:devel", Root: released("bin"), Config: v1.Config{Entrypoint: []string{"/kiln-manager"}}}
 	i := prepare("kiln-system", options, image)
 	i.installChart(released("config/chart"), i.routeWebhook()...)
