@@ -7,9 +7,11 @@ import (
 	"regexp"
 	"strings"
 	"syscall"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
@@ -50,6 +52,8 @@ var _ = It("is tried on an existing cluster with the make targets of kubebuilder
 		}
 	}
 	DeferCleanup(interrupt)
+	// It is compiled first, beside the other specs.
+	Eventually(running.Err, 10*time.Minute).Should(gbytes.Say("Starting workers"))
 	web := Deployment.Create("web", In(i.Cluster))
 	i.watch("web", web)
 	web.Apply(Image(V2))

@@ -25,14 +25,18 @@ func rulesFor(ctx context.Context) (string, error) {
 	return rightsRules, err
 }
 
+// apply writes under Helm's name, so that a later deploy can change the same fields with no conflict.
+func apply(ctx context.Context, dir string) error {
+	return do(ctx, toolchain.Kubectl, "apply", "--server-side", "--field-manager=helm", "--kustomize="+dir)
+}
+
 func install(ctx context.Context) error {
 	rules, err := rulesFor(ctx)
 	if err != nil {
 		return err
 	}
 	for _, dir := range []string{"config/crd", rules, "config/rbac"} {
-		// Under Helm's name, so that a later deploy can change these fields with no conflict.
-		if err := do(ctx, toolchain.Kubectl, "apply", "--server-side", "--field-manager=helm", "--kustomize="+dir); err != nil {
+		if err := apply(ctx, dir); err != nil {
 			return err
 		}
 	}
@@ -56,6 +60,10 @@ func uninstall(ctx context.Context) error {
 		return err
 	}
 	if crds != "" {
+		// The next command needs the manager's roles, which undeploy may have removed.
+		if err := apply(ctx, "config/rbac"); err != nil {
+			return err
+		}
 		// It lets go of workloads and removes the finalizers, or refuses.
 		if err := do(ctx, "go", "run", "./cmd/kiln-manager", "uninstall"); err != nil {
 			return err
