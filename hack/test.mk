@@ -18,7 +18,7 @@ test: verify lint test-unit test-e2e ## Run the checks and tests that every chan
 
 test-full: test test-slow test-sandbox test-race test-older test-node ## Run every check and every test. See test-programs.
 
-test-unit: ## Run the tests that need no cluster, under the race detector if there is a C compiler for it.
+test-unit: ## Run the unit tests, under the race detector if there is a C compiler for it.
 	$(if $(RACE),,@echo "No C compiler: the race detector is off.")
 	$(if $(RACE),CGO_ENABLED=1 )$(fast) go test $(RACE) -ldflags='-s -w' -timeout 40m $$(go list ./... | grep -v -e /kiln/test/ $(sandbox-packages:%=-e '/%$$'))
 
