@@ -81,6 +81,7 @@ var _ = SynchronizedBeforeSuite(func() []byte {
 	for f, s := range sandboxes {
 		use(f)
 		awaitHoldRule()
+		awaitRightsPolicies()
 		dirs[f] = s.Dir
 	}
 	return must(json.Marshal(dirs))
@@ -134,6 +135,15 @@ func awaitHoldRule() {
 			return k.field(probe), err
 		}).Should(Equal(k.closed()))
 	}
+}
+
+// awaitRightsPolicies waits until both refuse. The API server loads policies once a second, but a webhook at once,
+// so the hold rule can act before they do.
+func awaitRightsPolicies() {
+	GinkgoHelper()
+	Eventually(creating(release(toWeb))).WithArguments(userWith()).Should(MatchError(ContainSubstring(patchWeb)))
+	approving := patching(stored(release(toWeb)), `{spec: {approved: {batch: 1}}}`)
+	Eventually(approving).WithArguments(userWith(patchWeb)).Should(MatchError(ContainSubstring(approve)))
 }
 
 // use points the spec at a form's cluster and a new namespace in it.
