@@ -49,6 +49,10 @@ type BatchStatus struct {
 	// +optional
 	Retries int32 `json:"retries,omitempty"`
 
+	// retryTime is when it was last tried again.
+	// +optional
+	RetryTime *metav1.MicroTime `json:"retryTime,omitempty"`
+
 	// replaceUntil is the creation time of the newest bad pod that the last retry replaces.
 	// +optional
 	ReplaceUntil *metav1.Time `json:"replaceUntil,omitempty"`
@@ -65,9 +69,14 @@ type BatchStatus struct {
 	// +optional
 	BakeEndTime *metav1.MicroTime `json:"bakeEndTime,omitempty"`
 
-	// unsteadySince is when the bake was first broken by a pod that lost readiness.
+	// unsteadySince is when pods last began to lose readiness in the bake. It is set anew if they do so
+	// after they had stayed ready for as long as the deadline.
 	// +optional
 	UnsteadySince *metav1.MicroTime `json:"unsteadySince,omitempty"`
+
+	// bakeRestarts is how often unsteadySince has been set.
+	// +optional
+	BakeRestarts int32 `json:"bakeRestarts,omitempty"`
 
 	// accepted is true once the Finish checks and gate are passed, and old pods may go.
 	// +optional
@@ -144,6 +153,19 @@ type CheckStatus struct {
 	// errors is how often the check could not be asked or timed out.
 	// +optional
 	Errors int32 `json:"errors,omitempty"`
+
+	// consecutiveErrors is how many of the latest answers in a row were broken.
+	// +optional
+	ConsecutiveErrors int32 `json:"consecutiveErrors,omitempty"`
+
+	// unwatchedSeconds is how long a Bake check could not be asked, because the operator was down or a
+	// cluster was out of reach. The bake is longer by as much.
+	// +optional
+	UnwatchedSeconds int32 `json:"unwatchedSeconds,omitempty"`
+
+	// delayStartTime is when the check's delay began, if it has one.
+	// +optional
+	DelayStartTime *metav1.MicroTime `json:"delayStartTime,omitempty"`
 
 	// message is what the latest answer said.
 	// +optional

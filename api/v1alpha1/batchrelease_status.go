@@ -55,6 +55,10 @@ const (
 	ReasonFailure  = "Failure"
 )
 
+// ReasonBlocked is the reason of a true Stalled condition when something other than the new version has
+// held the release up for as long as its deadline. The release goes on by itself when that clears.
+const ReasonBlocked = "Blocked"
+
 // The reasons for which a batch fails.
 const (
 	ReasonBadPods          = "BadPods"
@@ -115,6 +119,12 @@ type BatchReleaseStatus struct {
 	// message says what is happening, or what is wrong and what to do.
 	// +optional
 	Message Message `json:"message,omitempty"`
+
+	// warnings lists the first few ways in which the release does less than its strategy says.
+	// +kubebuilder:validation:MaxItems=10
+	// +listType=atomic
+	// +optional
+	Warnings []Message `json:"warnings,omitempty"`
 
 	// currentBatch is the number of the batch in hand, from 1.
 	// +optional
@@ -178,8 +188,8 @@ type BatchReleaseStatus struct {
 	// +optional
 	EndChecks []CheckStatus `json:"endChecks,omitempty"`
 
-	// conditions are Ready (true only on success), Reconciling (at work), Stalled (a failed batch, or
-	// any other end) and Waiting (for a person: Approval, Paused or Failure).
+	// conditions are Ready (true only on success), Reconciling (at work), Stalled (a failed batch, a
+	// release that is blocked, or any other end) and Waiting (for a person: Approval, Paused or Failure).
 	// +kubebuilder:validation:MaxItems=8
 	// +listType=map
 	// +listMapKey=type
@@ -195,6 +205,11 @@ type Progress struct {
 	// best counts the steps made: pods started, pods turned ready and old pods gone.
 	// +optional
 	Best int32 `json:"best,omitempty"`
+
+	// suspendedSince is set while the release waits for something other than the new version, such as a
+	// disruption budget or a terminating pod. When that is over, time is moved on by as long as it took.
+	// +optional
+	SuspendedSince *metav1.MicroTime `json:"suspendedSince,omitempty"`
 }
 
 // Ending is the outcome of a release.
@@ -254,6 +269,11 @@ type TargetStatus struct {
 	// written is true once the workload has been seen with the new template.
 	// +optional
 	Written bool `json:"written,omitempty"`
+
+	// blameless is true if the batch has failed, but not through this target's new template. Going back
+	// then does not mark that template as rejected.
+	// +optional
+	Blameless bool `json:"blameless,omitempty"`
 
 	// size is the number of pods that the batches divide.
 	// +optional

@@ -53,6 +53,11 @@ type Check struct {
 	// +optional
 	Batches []int32 `json:"batches,omitempty"`
 
+	// delay is the time before the first question of each batch. At Bake it is counted from the start of
+	// the bake. Set it to the range of a query, such as 1m for rate(errors[1m]), to leave older samples out.
+	// +optional
+	Delay Duration `json:"delay,omitempty"`
+
 	// interval is the time from one answer to the next question. The default is 10s.
 	// +kubebuilder:validation:XValidation:rule="self.matches('[1-9]')",message="must be more than zero"
 	// +optional
@@ -64,11 +69,18 @@ type Check struct {
 	// +optional
 	Timeout Duration `json:"timeout,omitempty"`
 
-	// failureLimit is how many failed or broken answers are put up with. The default is 0.
+	// failureLimit is how many failed answers are put up with in a batch. The default is 0.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=10000
 	// +optional
 	FailureLimit int32 `json:"failureLimit,omitempty"`
+
+	// errorLimit is how many broken answers in a row are put up with, such as a refused connection or
+	// HTTP 500. The default is 3, or failureLimit if that is more.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=10000
+	// +optional
+	ErrorLimit *int32 `json:"errorLimit,omitempty"`
 
 	// onError is what a broken check counts as: Fail (the default) or Ignore.
 	// +optional
@@ -147,8 +159,8 @@ type PodHTTPCheck struct {
 	ServerName ObjectName `json:"serverName,omitempty"`
 }
 
-// PrometheusCheck runs an instant query. Every sample must lie within min and max; no data and NaN
-// are no pass.
+// PrometheusCheck runs an instant query. Every sample must lie within min and max; no data, NaN,
+// an infinite value and an answer with a warning are no pass.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.min) || has(self.max)",message="give min, max or both"
 // +kubebuilder:validation:XValidation:rule="!has(self.min) || !has(self.max) || self.min <= self.max",message="must not be more than max",fieldPath=".min"

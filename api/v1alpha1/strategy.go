@@ -85,13 +85,13 @@ type Strategy struct {
 	// +optional
 	MaxInFlight *intstr.IntOrString `json:"maxInFlight,omitempty"`
 
-	// deadline is the longest a batch may go without progress. Gates, pauses, checks, bake time and
-	// a closed schedule do not count. The default is 10m.
+	// deadline is the longest a batch may go without progress. Gates, pauses, checks, bake time, a closed
+	// schedule, minReadySeconds and the grace period of a terminating pod do not count. The default is 10m.
 	// +kubebuilder:validation:XValidation:rule="self.matches('[1-9]')",message="must be more than zero"
 	// +optional
 	Deadline Duration `json:"deadline,omitempty"`
 
-	// tolerate lets a batch pass with some bad pods.
+	// tolerate says when a pod is bad, and lets a batch pass with some bad pods.
 	// +optional
 	Tolerate *Tolerate `json:"tolerate,omitempty"`
 
@@ -227,7 +227,7 @@ type Rest struct {
 	Gates []Gate `json:"gates,omitempty"`
 }
 
-// Tolerate says how many pods of a target may be bad.
+// Tolerate says when a pod is bad, and how many pods of a target may be.
 type Tolerate struct {
 	// pods is how many may be bad or not yet available: a number, or a percentage of those due. One
 	// good pod is always needed. The default is 0.
@@ -241,6 +241,18 @@ type Tolerate struct {
 	// after is how long, from the batch's start, to wait for all pods before settling for fewer.
 	// +optional
 	After Duration `json:"after,omitempty"`
+
+	// errorsFor is how long a new pod may have an image or configuration error, such as ErrImagePull
+	// or a missing Secret, before it is bad. The default is 1m. An invalid image name is bad at once.
+	// +optional
+	ErrorsFor Duration `json:"errorsFor,omitempty"`
+
+	// restarts is how often each container of a new pod may restart, whether it crashed or was killed
+	// for memory. With the default of 2, the pod is bad when a container exits for the third time.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=10000
+	// +optional
+	Restarts *int32 `json:"restarts,omitempty"`
 }
 
 // Window is a recurring time in which pods may be moved.

@@ -52,6 +52,7 @@ func TestOnACluster(t *testing.T) {
 	for name, test := range map[string]func(cluster){
 		"credentials": testCredentials, "job-outcomes": testJobOutcomes, "job-restart": testJobIsFoundAgain,
 		"job-bake": testJobsDoNotPileUp, "job-cancel": testJobEndsWithItsRelease, "job-timeout": testJobTimeout,
+		"job-stuck": testJobThatCannotStart,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -59,12 +59,22 @@ func (b bench) ask(q release.Question) release.Answer {
 	b.THelper()
 	b.open(q)
 	defer b.Ask(nameOf(q), nil)
+	for {
+		if answer := b.next(q); answer.Verdict != release.Pending && answer.Verdict != "" {
+			return answer
+		}
+	}
+}
+
+// next waits for news of an open question.
+func (b bench) next(q release.Question) release.Answer {
+	b.THelper()
 	b.Eventually(b.notified).Should(Receive(Equal(nameOf(q))))
 	return b.Answers(nameOf(q))[q.ID]
 }
 
 func say(verdict release.Verdict, words string) OmegaMatcher {
-	return gstruct.MatchAllFields(gstruct.Fields{"Verdict": Equal(verdict), "Message": ContainSubstring(words)})
+	return gstruct.MatchFields(gstruct.IgnoreExtras, gstruct.Fields{"Verdict": Equal(verdict), "Message": ContainSubstring(words)})
 }
 
 // question is the one shown in the manual.

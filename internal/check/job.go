@@ -1,8 +1,10 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -11,13 +13,16 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
+	"github.com/kiln-operator/kiln/internal/blame"
 	"github.com/kiln-operator/kiln/internal/release"
 )
 
+// +kubebuilder:rbac:groups="",resources=pods,verbs=list
 // +kubebuilder:rbac:groups=batch,resources=cronjobs,verbs=get
 // +kubebuilder:rbac:groups=batch,resources=jobs,verbs=get;list;create;delete
 // +kubebuilder:rbac:groups=release.kiln.dev,resources=batchreleases,verbs=get
@@ -29,7 +34,7 @@ const (
 )
 
 // askJob starts the question's Job unless it exists, and answers when it ends.
-func (r *Runner) askJob(ctx context.Context, q release.Question) release.Answer {
+func (r *Runner) askJob(ctx context.Context, q release.Question, pending func(note string)) release.Answer {
 	key := types.NamespacedName{Namespace: q.Namespace, Name: jobName(q)}
 	defer func() {
 		if errors.Is(context.Cause(ctx), errWithdrawn) {
@@ -54,17 +59,27 @@ func (r *Runner) askJob(ctx context.Context, q release.Question) release.Answer 
 		return broken("Job %s belongs to something else", key.Name)
 	}
 	logLeftover(q, r.pruneJobs(ctx, q))
-	return r.awaitJob(ctx, job)
+	return r.awaitJob(ctx, job, pending)
 }
 
-func (r *Runner) awaitJob(ctx context.Context, job *batchv1.Job) release.Answer {
+func (r *Runner) awaitJob(ctx context.Context, job *batchv1.Job, pending func(note string)) release.Answer {
+	// stuck is why the Job's pod has not started, as last seen.
+	stuck := ""
 	for pause := firstPoll; ; pause = min(pause+pause/4, slowestPoll) {
-		if answer, ended := judgeJob(job); ended {
+		switch answer, ended := judgeJob(job); {
+		case answer.Verdict == release.Fail && stuck != "" && outOfTime(job):
+			// A test that never ran has said nothing about the release.
+			return broken("Job %s never ran: %s", job.Name, stuck)
+		case ended:
 			return answer
+		}
+		if now, known := r.whyStuck(ctx, job); known && now != stuck {
+			stuck = now
+			pending("Job " + job.Name + ": " + cmp.Or(stuck, "running"))
 		}
 		select {
 		case <-ctx.Done():
-			return broken("Job %s did not end in time", job.Name)
+			return broken("Job %s did not end in time: %s", job.Name, cmp.Or(stuck, "it is still running"))
 		case <-time.After(pause):
 		}
 		latest := &batchv1.Job{}
@@ -77,6 +92,32 @@ func (r *Runner) awaitJob(ctx context.Context, job *batchv1.Job) release.Answer 
 			return clusterTrouble("reading Job "+job.Name, err)
 		}
 	}
+}
+
+// whyStuck says what keeps a Job's pod from starting, if anything does.
+func (r *Runner) whyStuck(ctx context.Context, job *batchv1.Job) (why string, known bool) {
+	if ptr.Deref(job.Status.Ready, 0) > 0 {
+		return "", true
+	}
+	var pods corev1.PodList
+	if job.Status.Active == 0 || r.client.List(ctx, &pods, client.InNamespace(job.Namespace), client.MatchingLabels(job.Spec.Selector.MatchLabels)) != nil {
+		return "", false
+	}
+	for _, pod := range pods.Items {
+		if pod.DeletionTimestamp != nil {
+			// The Job has run out of time, and what was wrong with its pod no longer shows.
+			return "", false
+		}
+		health := blame.Diagnose(&pod, blame.InPlace{}, blame.Health{}, time.Now())
+		if pod.Status.Phase == corev1.PodPending && health.Message != "" && health.Reason != blame.ReasonNotReady && health.Limit != blame.Restarts {
+			return fmt.Sprintf("pod %s: %s: %s", pod.Name, health.Reason, health.Message), true
+		}
+	}
+	return "", len(pods.Items) > 0
+}
+
+func outOfTime(job *batchv1.Job) bool {
+	return slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool { return c.Reason == batchv1.JobReasonDeadlineExceeded })
 }
 
 func judgeJob(job *batchv1.Job) (answer release.Answer, ended bool) {

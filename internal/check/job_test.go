@@ -12,7 +12,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/hack/sandbox/simulator"
@@ -125,6 +127,14 @@ func testJobTimeout(c cluster) {
 	c.Expect(c.ask(q)).To(say(release.Broken, "did not end in time"))
 	c.shutDown()
 	c.Eventually(c.jobs).Should(ConsistOf(HaveField("Status.Conditions", ContainElement(HaveField("Reason", "DeadlineExceeded")))))
+}
+
+func testJobThatCannotStart(c cluster) {
+	q := c.jobQuestion(simulator.Unpullable)
+	job, _ := c.startJob(q)
+	c.Expect(c.next(q)).To(say(release.Pending, "ErrImagePull"))
+	c.Expect(c.admin.Patch(c.ctx, &job, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"activeDeadlineSeconds":1}}`)))).To(Succeed())
+	c.Expect(c.ask(q)).To(And(say(release.Broken, "never ran"), say(release.Broken, "ErrImagePull")))
 }
 
 func TestNewJob(t *testing.T) {

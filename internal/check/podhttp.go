@@ -5,11 +5,14 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
 	"net"
 	"net/http"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -24,8 +27,9 @@ var errPodFailed = errors.New("a pod has failed")
 
 func (r *Runner) askPods(ctx context.Context, q release.Question) release.Answer {
 	var pods []release.SubjectPod
+	var owners []api.TargetRef
 	for _, target := range q.Targets {
-		pods = append(pods, target.Pods...)
+		pods, owners = append(pods, target.Pods...), append(owners, slices.Repeat([]api.TargetRef{target.Ref}, len(target.Pods))...)
 	}
 	if len(pods) == 0 {
 		return nothingTested()
@@ -43,6 +47,7 @@ func (r *Runner) askPods(ctx context.Context, q release.Question) release.Answer
 	for i, pod := range pods {
 		group.Go(func() error {
 			answers[i] = askPod(asking, client, check, pod)
+			answers[i].Target = owners[i]
 			if answers[i].Verdict == release.Fail {
 				return errPodFailed
 			}
@@ -85,11 +90,24 @@ func askPod(ctx context.Context, client *http.Client, check *api.PodHTTPCheck, p
 		if untrusted || errors.Is(err, errNotAllowed) || ctx.Err() != nil {
 			return broken("pod %s: %s", pod.Name, explain(err))
 		}
+		if hungUp(err) {
+			return broken("pod %s closed the connection without an answer; if a service mesh requires mTLS, exempt the port or use a job check", pod.Name)
+		}
 		return fail("pod %s: %s", pod.Name, explain(err))
 	}
 	_ = response.Body.Close()
+	if response.StatusCode == http.StatusTooManyRequests {
+		return undecided("pod %s: %s", pod.Name, statusText(response.StatusCode))
+	}
 	if response.StatusCode/100 != 2 {
 		return fail("pod %s: %s", pod.Name, statusText(response.StatusCode))
 	}
 	return pass("pod %s answered", pod.Name)
+}
+
+// hungUp reports whether a connection was accepted and then closed or reset, as a mesh's proxy does to a plain one.
+func hungUp(err error) bool {
+	// The library does not export its error for a connection that is closed before the request is written.
+	return errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) || errors.Is(err, io.EOF) ||
+		strings.Contains(err.Error(), "server closed idle connection")
 }

@@ -36,14 +36,15 @@ func TestPodHTTP(t *testing.T) {
 	b.Expect(b.ask(podQuestion())).To(say(release.Pass, "nothing was tested"))
 	b.Expect(b.ask(podQuestion(good, good))).To(say(release.Pass, "2 of 2 pods"))
 	b.Expect(b.ask(podQuestion(good, hanging, bad))).To(say(release.Fail, "pod web-2: HTTP 503"))
-	b.Expect(b.ask(podQuestion(good, serve(t, hangUp)))).To(say(release.Fail, "pod web-1"))
+	b.Expect(b.ask(podQuestion(good, serve(t, reply(429, ""))))).To(say(release.Undecided, "pod web-1: HTTP 429"))
 	b.Expect(b.ask(podQuestion(serve(t, http.RedirectHandler(good.URL, http.StatusFound).ServeHTTP)))).To(say(release.Fail, "redirect"))
 
 	q := podQuestion(good, good)
 	q.Targets[0].Pods[1].IP = ""
 	b.Expect(b.ask(q)).To(say(release.Undecided, "pod web-1 has no address"))
 	q.Targets = append(q.Targets, podQuestion(bad).Targets...)
-	b.Expect(b.ask(q)).To(say(release.Fail, "HTTP 503"))
+	q.Targets[1].Ref.Name = "api"
+	b.Expect(b.ask(q)).To(And(say(release.Fail, "HTTP 503"), HaveField("Target.Name", "api")))
 
 	q = podQuestion(good)
 	q.Check.PodHTTP.Port = intstr.FromString("admin")
@@ -52,6 +53,27 @@ func TestPodHTTP(t *testing.T) {
 	q = podQuestion(hanging)
 	q.Expires = time.Now().Add(50 * time.Millisecond)
 	b.Expect(b.ask(q)).To(say(release.Broken, "pod web-0: no reply in time"))
+}
+
+func TestAPodIsNotBlamedForItsMesh(t *testing.T) {
+	b := newBench(t, nil)
+	reset := httptest.NewUnstartedServer(nil)
+	reset.Config.ConnState = func(conn net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			b.Expect(conn.(*net.TCPConn).SetLinger(0)).To(Succeed())
+			b.Expect(conn.Close()).To(Succeed())
+		}
+	}
+	reset.Start()
+	t.Cleanup(reset.Close)
+	for _, s := range []*httptest.Server{reset, serve(t, hangUp)} {
+		b.Expect(b.ask(podQuestion(s))).To(say(release.Broken, "pod web-0 closed the connection without an answer; if a service mesh"))
+	}
+
+	// Nothing listens on the same port of another loopback address.
+	q := podQuestion(reset)
+	q.Targets[0].Pods[0].IP = "127.0.0.2"
+	b.Expect(b.ask(q)).To(say(release.Fail, "connection refused"))
 }
 
 func TestPodHTTPSByPortNumber(t *testing.T) {

@@ -2,7 +2,11 @@ package check
 
 import (
 	"context"
+	"errors"
 	"math"
+	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	promapi "github.com/prometheus/client_golang/api"
@@ -29,7 +33,7 @@ func askPrometheus(ctx context.Context, s server, q release.Question) release.An
 			continue
 		}
 		answer := runQuery(ctx, s, q, parsed, target)
-		if len(q.Targets) > 1 {
+		if answer.Target = target.Ref; len(q.Targets) > 1 {
 			answer.Message = target.Ref.String() + ": " + answer.Message
 		}
 		answers = append(answers, answer)
@@ -54,15 +58,22 @@ func runQuery(ctx context.Context, s server, q release.Question, parsed query, t
 	defer cancel()
 	// With no time given, the server goes by its own clock.
 	value, warnings, err := promv1.NewAPI(client).Query(ctx, text, time.Time{})
+	if refusal, ok := errors.AsType[*promv1.Error](err); ok && refusal.Msg == throttled {
+		return undecided("asking %s: %s", s.url.Host, statusText(http.StatusTooManyRequests))
+	}
 	if err != nil {
 		return broken("asking %s: %s", s.url.Host, explain(err))
 	}
-	answer := judgeResult(q.Check.Prometheus, value)
-	if len(warnings) > 0 {
-		answer.Message += "; the server warns: " + warnings[0]
+	// Thanos and Mimir warn when a part of the data is missing, which can hide errors as well as successes.
+	// Prometheus 2 puts its hints about the query among the warnings too.
+	if i := slices.IndexFunc(warnings, func(warning string) bool { return !strings.HasPrefix(warning, "PromQL info:") }); i >= 0 {
+		return undecided("the answer may be partial; the server warns: %s", warnings[i])
 	}
-	return answer
+	return judgeResult(q.Check.Prometheus, value)
 }
+
+// throttled is all that the library tells of HTTP 429.
+const throttled = "client error: 429"
 
 func judgeResult(check *api.PrometheusCheck, value model.Value) release.Answer {
 	var samples model.Vector
@@ -107,6 +118,8 @@ func judgeSample(check *api.PrometheusCheck, sample *model.Sample) release.Answe
 		return fail("%v is below min %v%s", value, *check.Min, series)
 	case check.Max != nil && value > *check.Max:
 		return fail("%v is above max %v%s", value, *check.Max, series)
+	case math.IsInf(value, 0):
+		return undecided("the query gave %v%s, as after a division by zero", value, series)
 	}
 	return pass("%v is within bounds", value)
 }

@@ -40,9 +40,14 @@ errors{app="o'\"\\dd"} 0.25
 	b.Expect(ask(`"text"`)).To(say(release.Broken, "string"))
 	b.Expect(ask(`sum(`)).To(say(release.Broken, "parse error"))
 
+	onlyMin, onlyMax := question(promQL(server.URL, `1/0`)), question(promQL(server.URL, `-1/0`))
+	onlyMin.Check.Prometheus.Max, onlyMax.Check.Prometheus.Min = nil, nil
+	b.Expect(b.ask(onlyMin)).To(say(release.Undecided, "+Inf"))
+	b.Expect(b.ask(onlyMax)).To(say(release.Undecided, "-Inf"))
+
 	for _, query := range []string{`errors{pod=~"${pods}"}`, "errors{pod=~`${pods}`}", `errors{hash='${revision}'}`} {
 		b.Expect(ask(query, web, notYet)).To(say(release.Pass, "all 2 values"))
-		b.Expect(ask(query, web, broke)).To(say(release.Fail, "deployment/api: 1.5 is above"))
+		b.Expect(ask(query, web, broke)).To(And(say(release.Fail, "deployment/api: 1.5 is above"), HaveField("Target", broke.Ref)))
 		b.Expect(ask(query, notYet)).To(say(release.Pass, "nothing was tested"))
 	}
 	b.Expect(ask(`errors{app=~"${target}"}`, web)).To(say(release.Pass, "all 2 values"))
@@ -73,4 +78,17 @@ func TestOddRepliesToAQueryNeverPass(t *testing.T) {
 	} {
 		b.Expect(ask(body).Verdict).To(Equal(release.Broken), body)
 	}
+}
+
+func TestAPartialOrThrottledAnswerDecidesNothing(t *testing.T) {
+	b := newBench(t, nil)
+	ask := func(code int, value, warning string) release.Answer {
+		body := `{"status": "success", "data": {"resultType": "scalar", "result": [1, "` + value + `"]}, "warnings": ["` + warning + `"]}`
+		return b.ask(question(promQL(serve(t, reply(code, body)).URL, "1")))
+	}
+	for _, value := range []string{"0.5", "2"} {
+		b.Expect(ask(200, value, "store 2 did not answer")).To(say(release.Undecided, "may be partial; the server warns: store 2 did not answer"))
+	}
+	b.Expect(ask(200, "0.5", "PromQL info: metric might not be a counter")).To(say(release.Pass, "0.5"))
+	b.Expect(ask(429, "0.5", "")).To(say(release.Undecided, "HTTP 429"))
 }

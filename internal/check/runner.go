@@ -108,15 +108,21 @@ func (r *Runner) begin(name types.NamespacedName, q release.Question) *call {
 	q.Check, q.Targets = *q.Check.DeepCopy(), slices.Clone(q.Targets)
 	ctx, cancel := context.WithCancelCause(r.life)
 	c := &call{cancel: cancel}
-	r.running.Add(1)
-	go func() {
-		answer := r.answer(ctx, q)
+	keep := func(answer release.Answer) (wanted bool) {
 		r.mu.Lock()
-		wanted := ctx.Err() == nil
-		if wanted {
+		defer r.mu.Unlock()
+		if ctx.Err() == nil {
 			c.answer = &answer
 		}
-		r.mu.Unlock()
+		return ctx.Err() == nil
+	}
+	r.running.Add(1)
+	go func() {
+		wanted := keep(r.answer(ctx, q, func(note string) {
+			if keep(release.Answer{Verdict: release.Pending, Message: shorten(oneLine(note))}) {
+				go r.notify(name)
+			}
+		}))
 		// Done comes first because notify may block once the controller has stopped.
 		r.running.Done()
 		if wanted {
@@ -126,7 +132,8 @@ func (r *Runner) begin(name types.NamespacedName, q release.Question) *call {
 	return c
 }
 
-func (r *Runner) answer(ctx context.Context, q release.Question) (answer release.Answer) {
+// answer asks a question. A check that takes long may call pending meanwhile, to say what holds it up.
+func (r *Runner) answer(ctx context.Context, q release.Question, pending func(note string)) (answer release.Answer) {
 	if !q.Expires.IsZero() {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, q.Expires)
@@ -153,7 +160,7 @@ func (r *Runner) answer(ctx context.Context, q release.Question) (answer release
 	case q.Check.PodHTTP != nil:
 		return r.askPods(ctx, q)
 	case q.Check.Job != nil:
-		return r.askJob(ctx, q)
+		return r.askJob(ctx, q, pending)
 	}
 	return broken("the check is of no kind that this version of Kiln knows")
 }

@@ -30,7 +30,8 @@ func askWebhook(ctx context.Context, s server, q release.Question) release.Answe
 	}
 	defer func() { _ = response.Body.Close() }()
 	reply, err := io.ReadAll(response.Body)
-	if err != nil {
+	if err != nil && response.StatusCode/100 != 4 {
+		// A 4xx has said no, whatever becomes of its body.
 		return broken("asking %s: %s", s.url.Host, explain(err))
 	}
 	return judgeReply(response.StatusCode, reply)

@@ -44,6 +44,11 @@ func TestWebhookReplies(t *testing.T) {
 	}
 }
 
+func TestARefusalIsHeardHoweverLargeItsBody(t *testing.T) {
+	b := newBench(t, nil)
+	b.Expect(b.ask(question(hook(serve(t, reply(403, strings.Repeat("x", 2*maxReplyBytes))).URL)))).To(say(release.Fail, "HTTP 403"))
+}
+
 func FuzzJudgeReply(f *testing.F) {
 	for _, c := range replies {
 		f.Add(c.code, []byte(c.body))

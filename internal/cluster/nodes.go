@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,6 +17,14 @@ import (
 type Node struct {
 	*corev1.Node
 	Ready bool
+	// Leaving means that it is being drained or removed.
+	Leaving bool
+}
+
+// leavingTaints begin the taints that are put on a node before it is removed or shut down.
+var leavingTaints = []string{
+	corev1.TaintNodeOutOfService, "node.cloudprovider.kubernetes.io/shutdown", "ToBeDeletedByClusterAutoscaler",
+	"karpenter.sh/disrupted", "karpenter.sh/disruption", "cloud.google.com/impending-node-termination", "aws-node-termination-handler/",
 }
 
 // nodeWatch is one watch of all nodes, which runs while any release of a DaemonSet needs it.
@@ -59,6 +68,9 @@ func trimNode(node *corev1.Node, _ Node) Node {
 			ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels},
 			Spec:       corev1.NodeSpec{Taints: node.Spec.Taints},
 		},
+		Leaving: node.DeletionTimestamp != nil || node.Spec.Unschedulable || slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+			return slices.ContainsFunc(leavingTaints, func(prefix string) bool { return strings.HasPrefix(taint.Key, prefix) })
+		}),
 		Ready: slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 		}),

@@ -49,6 +49,7 @@ type Feed[O Object, T any] struct {
 	version string
 	synced  bool
 	err     error
+	listing listing
 }
 
 type entry[T any] struct {
@@ -69,7 +70,7 @@ func Open[O Object, L runtime.Object, T any](ctx context.Context, client Client[
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			// A list from a lagging cache could be older than what an earlier operator wrote.
 			options.LabelSelector, options.FieldSelector, options.ResourceVersion = filter.Labels, filter.Fields, ""
-			list, err := client.List(ctx, options)
+			list, err := client.List(f.awaitList(ctx), options)
 			if err != nil {
 				f.setError(err)
 			}
@@ -77,6 +78,9 @@ func Open[O Object, L runtime.Object, T any](ctx context.Context, client Client[
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			options.LabelSelector, options.FieldSelector = filter.Labels, filter.Fields
+			if options.SendInitialEvents != nil {
+				ctx = f.awaitList(ctx)
+			}
 			w, err := client.Watch(ctx, options)
 			// A streamed list has its verdict in Replace, or in the plain list that it falls back to.
 			if options.SendInitialEvents == nil || retriedAsStream(err) {
@@ -95,7 +99,12 @@ func Open[O Object, L runtime.Object, T any](ctx context.Context, client Client[
 }
 
 // Close stops the watch.
-func (f *Feed[O, T]) Close() { f.stop() }
+func (f *Feed[O, T]) Close() {
+	f.stop()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.listing.done()
+}
 
 // List returns the objects in order of name. They are not to be relied on unless synced is true and err nil.
 func (f *Feed[O, T]) List() (values []T, synced bool, err error) {

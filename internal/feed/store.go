@@ -51,6 +51,7 @@ func (s store[O, T]) Replace(items []any, version string) error {
 			}
 		}
 		s.version, s.synced, s.err = version, true, nil
+		s.listing.done()
 		return true
 	})
 	return nil

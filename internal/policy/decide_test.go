@@ -46,6 +46,12 @@ func TestWhatFollowsAStory(t *testing.T) {
 		w.settle()
 		return r
 	}
+	applyAgain := func(w *world) {
+		w.finish(w.release("v2", "db", "web"), api.ResultRolledBack, api.ReasonBadPods)
+		w.settle()
+		w.apply("db", "v2")
+		w.apply("web", "v2").Rejected = true
+	}
 	refuse := func(w *world, names ...string) {
 		for _, name := range names {
 			w.apply(name, "v2")
@@ -108,6 +114,9 @@ func TestWhatFollowsAStory(t *testing.T) {
 			w.finish(r, api.ResultRolledBack, api.ReasonBadPods)
 		}, "", "Stalled/RolledBack"},
 		{"a rejected template", func(w *world) { w.apply("web", "v2").Rejected = true }, "", "Stalled/Rejected Waiting/Failure"},
+		{"two that were rolled back for one's fault, applied again", func(w *world) { applyAgain(w) }, "", "Stalled/Rejected Waiting/Failure"},
+		{"and then the fix of that one", func(w *world) { applyAgain(w); w.settle(); w.apply("web", "v3") }, "2: db,web=v2,v3", releasing},
+		{"or another template for the sound one", func(w *world) { applyAgain(w); w.apply("db", "v3") }, "2: db=v3", "Stalled/Rejected Waiting/Failure"},
 		{"a stop, a deletion and a new token", func(w *world) { w.remove(stop(w, "web")); w.policy.Generation++ }, "", stopped},
 		{"a stop, and then a person's release that is refused", func(w *world) {
 			w.remove(stop(w, "web"))

@@ -35,6 +35,8 @@ func (p *pass) plan() {
 		case !s.due:
 		case s.Template.Revision == s.Template.Stable:
 			p.name([]*standing{s}, true)
+		case p.rejectedWith(s) != nil:
+			s.is(api.WorkloadPending, "is held: its template was rolled back together with that of %s, and is released with that one's fix", p.rejectedWith(s).Ref)
 		default:
 			forward = append(forward, s)
 		}
@@ -51,6 +53,21 @@ func (p *pass) plan() {
 		p.name(slices.DeleteFunc(slices.Clone(p.cases), func(s *standing) bool { return !p.joins(s, forward) }), false)
 	}
 	p.listCreations()
+}
+
+// rejectedWith returns a target that is held on the rejected template for which this one's was rolled back too.
+// A tool that applies the same commit again must not get half of it released.
+func (p *pass) rejectedWith(s *standing) *standing {
+	last := s.LastFinished()
+	if last == nil || last.Status.Result != api.ResultRolledBack || s.revisionIn(last) != s.Template.Revision {
+		return nil
+	}
+	for _, other := range p.cases {
+		if other.State == api.WorkloadRejected && other.revisionIn(last) == other.Template.Revision {
+			return other
+		}
+	}
+	return nil
 }
 
 // joins reports whether a target goes into a new release: it has a change, or one of the policy's

@@ -18,60 +18,56 @@ func (p *pass) await(halt *wait, meets criterion) (w *wait, done bool) {
 		patient = !p.reached(p.status.Batch().StartTime.Add(tolerate.After.Or(0)))
 	}
 	var score int32
-	lack, lacking, tolerable := "", 0, true
+	var lack string
+	var worst cause
+	var suspects []int
+	tolerable := true
 	for i, t := range p.tallies {
 		if !t.begun {
 			continue
 		}
 		score += t.score()
 		missing := meets(i, t.tolerance)
-		tolerable = tolerable && missing == ""
+		required := missing != ""
 		if patient {
 			missing = meets(i, 0)
 		}
-		if missing != "" && lack == "" {
-			lack, lacking = missing, i
+		if missing == "" {
+			continue
 		}
+		c := p.hindrance(t.Target, p.awaitedIn(i))
+		// The target that decides what follows at the deadline is the one that the message is about.
+		if lack == "" || required && (tolerable || worst.suspends() && !c.suspends()) {
+			lack, worst = missing+because(c.text), c
+			if len(p.tallies) > 1 {
+				lack = fmt.Sprintf("%s: %s", p.ref(i), lack)
+			}
+		}
+		if required && !c.suspends() {
+			suspects = append(suspects, i)
+		}
+		tolerable = tolerable && !required
 	}
-	if lack == "" {
-		return nil, true
-	}
-	if len(p.tallies) > 1 {
-		lack = fmt.Sprintf("%s: %s", p.ref(lacking), lack)
-	}
-	lack += p.hindrance(p.tallies[lacking])
 	switch {
+	case lack == "":
+		return nil, true
 	case halt != nil:
 		return halt, false
-	case !tolerable && p.overdue(score):
-		w = p.fail(api.ReasonDeadlineExceeded, fmt.Sprintf("no progress for %s: %s", short(p.deadline()), lack))
-		return w, false
+	case !tolerable && p.overdue(score, worst):
+		return p.expire(lack, worst, suspects), false
 	}
 	return &wait{message: p.inBatch("is under way: %s", lack)}, false
 }
 
-// hindrance names the most telling thing that is known to be in a target's way.
-func (p *pass) hindrance(t tally) string {
-	if t.Problem != "" {
-		return because(t.Problem)
+// awaitedIn is the pods that the batch waits for in a target.
+func (p *pass) awaitedIn(i int) awaited {
+	t := p.tallies[i]
+	want := t.want
+	if p.status.Phase == api.PhaseSmoking {
+		want = p.smokeWant(t)
 	}
-	for _, pod := range t.fresh {
-		if !pod.Available && !pod.Started && pod.Reason != "" {
-			return because(describe(pod))
-		}
-	}
-	up := count(t.Pods, func(pod Pod) bool { return pod.Available && !pod.NodeDown })
-	limit := t.MaxUnavailable
-	if p.changesTemplate() {
-		limit += t.MaxSurge
-	}
-	blocked := len(t.old) > 0 && int32(len(t.fresh)) < t.want && t.Size-up >= max(limit, 1)
-	for _, pod := range t.Pods {
-		if blocked && !pod.Available && !pod.NodeDown && !pod.Gated {
-			return because(fmt.Sprintf("pod %s is not available, which uses up its maxUnavailable of %d", pod.Name, t.MaxUnavailable))
-		}
-	}
-	return ""
+	excused := func(pod Pod) bool { return p.excused(i, pod) }
+	return awaited{pods: t.fresh, want: want, spare: t.tolerance + count(t.fresh, func(pod Pod) bool { return excused(pod) && !pod.Available }), ended: t.ended, old: t.old}
 }
 
 // sample is how many new pods can be out of traffic at once. More would exceed the workload's limits,
@@ -106,14 +102,32 @@ func (p *pass) smoked(i int, spare int32) string {
 	}
 	want := p.smokeWant(t)
 	// However many are tolerated, one of the batch's own pods has to start.
-	enough := max(want-spare, min(want, t.had+1-int32(len(t.bad))))
+	enough := max(want-spare, min(want, t.had+1-t.lost()))
 	if t.started >= enough {
 		return ""
 	}
 	if *p.status.DeferTraffic && count(t.fresh, func(pod Pod) bool { return pod.Gated && pod.Started }) >= p.sample(t) && t.started > t.had {
 		return ""
 	}
+	if t.started > t.had && t.started+p.surgeWithoutRoom(t, want) >= enough {
+		return ""
+	}
 	return fmt.Sprintf("%d of %s started", t.started, plural(want, "new pod", "new pods"))
+}
+
+// surgeWithoutRoom counts the pods of a sample that cannot start until traffic is let in and old pods go.
+// Six pods with required anti-affinity on six nodes, maxUnavailable 1 and maxSurge 2: the sample is 3, and only
+// the one that took an old pod's node can be scheduled. That one is smoked, and the other two are not waited for.
+func (p *pass) surgeWithoutRoom(t tally, want int32) int32 {
+	makingRoom := slices.ContainsFunc(t.Terminating, func(pod Pod) bool { return pod.GraceEnd.After(p.now) })
+	if !*p.status.DeferTraffic || t.canary || p.spec.Strategy.Style == api.StyleSurge || !p.changesTemplate() || makingRoom {
+		return 0
+	}
+	waiting := count(t.fresh, unschedulable)
+	if t.CreateFailure != "" {
+		waiting += max(want-int32(len(t.fresh)), 0)
+	}
+	return min(waiting, t.MaxSurge)
 }
 
 // written says what the workload itself still lacks.

@@ -6,7 +6,10 @@ import (
 	"time"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
+	"github.com/kiln-operator/kiln/internal/blame"
 )
+
+const maxBakeRestarts = 5
 
 // bake runs the Baking phase: the rest of the batch's pods, the bake time with its checks, the Finish
 // checks, the Finish gate, and the removal of old pods that the style kept.
@@ -59,15 +62,9 @@ func (p *pass) bakeTime(halt *wait) (w *wait, done bool) {
 	if p.spec.Promote {
 		length = 0
 	}
-	if pod, broken := p.bakeBroken(); broken && length > 0 {
-		batch.BakeStartTime = nil
-		if batch.UnsteadySince == nil {
-			batch.UnsteadySince = p.stamp()
-			p.warn("BakeRestarted", "%s", p.inBatch("bakes again: pod %s did not stay ready", pod.Name))
-		}
-		if !p.now.Before(batch.UnsteadySince.Add(p.deadline())) {
-			w = p.fail(api.ReasonDeadlineExceeded, fmt.Sprintf("for %s, pods such as %s have not stayed ready", short(p.deadline()), pod.Name))
-			return w, false
+	if i, pod, broken := p.bakeBroken(); broken && length > 0 {
+		if unsteady := p.restartBake(pod); unsteady != "" {
+			return p.fail(failure{reason: api.ReasonDeadlineExceeded, message: unsteady, class: blame.Version, suspects: []int{i}}), false
 		}
 	}
 	lack, whole := p.await(halt, p.whole)
@@ -82,23 +79,51 @@ func (p *pass) bakeTime(halt *wait) (w *wait, done bool) {
 	}
 	end := batch.BakeStartTime.Add(length)
 	w, passed := p.ask(api.AtBake, end)
+	var unwatched int32
+	for _, check := range batch.Checks {
+		unwatched = max(unwatched, check.UnwatchedSeconds)
+	}
+	end = end.Add(time.Duration(unwatched) * time.Second)
 	switch {
 	case batch.Result == api.BatchFailed:
 		return w, false
 	case !whole:
 		return lack, false
 	case !p.reached(end):
-		return &wait{message: p.inBatch("is baking until %s%s", clock(end), p.untested())}, false
+		return &wait{message: p.inBatch("is baking until %s%s%s", clock(end), p.untested(), p.brokenCheck())}, false
 	}
 	return w, passed
 }
 
+// restartBake starts the bake again for a pod that lost readiness. If that has happened too much, it says so.
+// With a deadline of 10m, lapses at 12:00, 12:06 and 12:12 are too much. So is a sixth, even if they are hours apart,
+// or a long bake might never end.
+func (p *pass) restartBake(pod Pod) (unsteady string) {
+	batch := p.status.Batch()
+	if batch.UnsteadySince == nil || p.now.Sub(batch.BakeStartTime.Time) >= p.deadline() {
+		batch.UnsteadySince = p.stamp()
+		batch.BakeRestarts++
+		p.warn("BakeRestarted", "%s", p.inBatch("bakes again: pod %s did not stay ready", pod.Name))
+	}
+	batch.BakeStartTime = nil
+	for i := range batch.Checks {
+		batch.Checks[i].UnwatchedSeconds = 0
+	}
+	switch {
+	case batch.BakeRestarts > maxBakeRestarts:
+		return fmt.Sprintf("the bake was broken %d times by pods such as %s, which did not stay ready", batch.BakeRestarts, pod.Name)
+	case !p.now.Before(batch.UnsteadySince.Add(p.deadline())):
+		return fmt.Sprintf("for %s, pods such as %s have not stayed ready", short(p.deadline()), pod.Name)
+	}
+	return ""
+}
+
 // bakeBroken names a pod that has not stayed ready since the bake began, if more than those tolerated
 // have not, or if none of the pods that began the bake is left.
-func (p *pass) bakeBroken() (Pod, bool) {
+func (p *pass) bakeBroken() (target int, pod Pod, broken bool) {
 	start := p.status.Batch().BakeStartTime
 	if start == nil {
-		return Pod{}, false
+		return 0, Pod{}, false
 	}
 	for i, t := range p.tallies {
 		lapsed := slices.DeleteFunc(slices.Clone(t.fresh), func(pod Pod) bool {
@@ -106,14 +131,14 @@ func (p *pass) bakeBroken() (Pod, bool) {
 			return p.excused(i, pod) || !pod.LostReady.After(start.Time) && (!began || pod.Available && !pod.ReadySince.After(start.Time))
 		})
 		if int32(len(lapsed)) > t.tolerance && t.begun {
-			return lapsed[0], true
+			return i, lapsed[0], true
 		}
 		witness := func(pod Pod) bool { return !pod.Created.After(start.Time) }
 		if len(t.fresh) > 0 && t.begun && !slices.ContainsFunc(t.fresh, witness) {
-			return t.fresh[0], true
+			return i, t.fresh[0], true
 		}
 	}
-	return Pod{}, false
+	return 0, Pod{}, false
 }
 
 func (p *pass) closeBatch(result api.BatchResult) {

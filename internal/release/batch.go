@@ -6,6 +6,7 @@ import (
 	"time"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
+	"github.com/kiln-operator/kiln/internal/blame"
 	"github.com/kiln-operator/kiln/internal/schedule"
 )
 
@@ -22,7 +23,7 @@ func (p *pass) runBatch() *wait {
 		p.tallies = nil
 		p.freezeAll()
 		if p.status.Batch().Result != api.BatchFailed {
-			p.fail(api.ReasonInvalidStrategy, err.Error())
+			p.fail(failure{reason: api.ReasonInvalidStrategy, message: err.Error(), class: blame.Surroundings})
 		}
 		return p.failed()
 	}
@@ -32,8 +33,9 @@ func (p *pass) runBatch() *wait {
 		return nil
 	}
 	failed := p.status.Batch().Result == api.BatchFailed
+	frozen := halt != nil || failed || p.blind() != "" || slices.ContainsFunc(p.tallies, tally.nodesDown)
 	for i := range p.tallies {
-		p.Goals[i] = p.batchGoal(i, halt != nil || failed || p.blind() != "")
+		p.Goals[i] = p.batchGoal(i, frozen)
 	}
 	if p.spec.Paused && !failed {
 		halt.gate = w.gate
@@ -69,17 +71,14 @@ func (p *pass) step(halt *wait) *wait {
 		// The retry has replaced its pods. One of their age that turns bad later is a new failure.
 		p.status.Batch().ReplaceUntil = nil
 	}
-	if reason, cause := p.fault(); reason != "" {
-		return p.fail(reason, cause)
+	if f := p.fault(); f.reason != "" {
+		return p.fail(f)
 	}
 	if blind := p.blind(); blind != "" {
-		if gate := p.release.Status.WaitingFor; gate != nil && !p.opened(gate.Batch, gate.Gate) {
-			return &wait{message: p.inBatch("waits at its %s gate, and %s", gate.Gate, blind), person: api.ReasonApproval, gate: gate}
-		}
-		if halt == nil && p.overdueBlind() {
-			return p.fail(api.ReasonDeadlineExceeded, fmt.Sprintf("no progress for %s: %s", short(p.deadline()), blind))
-		}
-		return &wait{message: p.inBatch("is waiting: %s", blind)}
+		return p.standStill(halt, cause{class: blame.Surroundings, text: blind})
+	}
+	if i := slices.IndexFunc(p.tallies, tally.nodesDown); i >= 0 {
+		return p.standStill(halt, p.tallies[i].nodeCause(), i)
 	}
 	switch p.status.Phase {
 	case api.PhaseStarting:
@@ -93,6 +92,22 @@ func (p *pass) step(halt *wait) *wait {
 	default:
 		return p.next()
 	}
+}
+
+// standStill waits for a cause that keeps the batch from being judged, in any phase. A gate that was waiting
+// can still be opened. suspects are the targets that are at fault if the cause turns out to be the version's.
+func (p *pass) standStill(halt *wait, c cause, suspects ...int) *wait {
+	gate := p.release.Status.WaitingFor
+	atGate := gate != nil && !p.opened(gate.Batch, gate.Gate)
+	// While a person is awaited nothing is held up, but a version that may have taken a node down must not stay for good.
+	timed := halt == nil && !atGate || c.class != blame.Surroundings
+	switch {
+	case timed && p.overdueBlind(c):
+		return p.expire(c.text, c, suspects)
+	case atGate:
+		return &wait{message: p.inBatch("waits at its %s gate, and %s", gate.Gate, c.text), person: api.ReasonApproval, gate: gate}
+	}
+	return &wait{message: p.inBatch("is waiting: %s", c.text)}
 }
 
 // halt says why no pod may be moved now, or is nil.
@@ -161,7 +176,7 @@ func (p *pass) start(halt *wait) *wait {
 		}
 	}
 	if idle := p.idleSelector(p.status.CurrentBatch); idle != "" && !p.spec.Promote {
-		return p.fail(api.ReasonNoNodes, idle)
+		return p.fail(failure{reason: api.ReasonNoNodes, message: idle, class: blame.Surroundings})
 	}
 	p.begin()
 	p.enter(api.PhaseSmoking)

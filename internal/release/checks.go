@@ -2,18 +2,19 @@ package release
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"slices"
 	"time"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
+	"github.com/kiln-operator/kiln/internal/blame"
 )
 
 const (
 	defaultCheckInterval = 10 * time.Second
 	defaultCheckTimeout  = 10 * time.Minute
 	defaultEndTimeout    = time.Minute
+	defaultErrorLimit    = 3
 )
 
 // checksAt lists the checks that apply at a point of the current batch.
@@ -43,15 +44,41 @@ func passing(s api.CheckStatus) bool {
 func (p *pass) ask(at api.CheckPoint, until time.Time) (w *wait, passed bool) {
 	for _, check := range p.checksAt(at) {
 		status := p.checkStatus(&p.status.Batch().Checks, check)
+		answer := p.seen.Answers[p.questionID(check, status)]
 		settled := p.follow(check, status, until)
 		if status.Result == api.CheckFailed {
-			return p.fail(api.ReasonCheckFailed, fmt.Sprintf("check %s: %s", check.Name, status.Message)), false
+			message := fmt.Sprintf("check %s: %s", check.Name, status.Message)
+			return p.fail(failure{reason: api.ReasonCheckFailed, message: message, class: blame.Version, suspects: p.judgedBy(answer)}), false
 		}
 		if !settled && w == nil {
-			w = &wait{message: p.inBatch("waits for its %s check %s%s", at, check.Name, because(status.Message))}
+			note := status.Message
+			if first := firstQuestion(check, status); first.After(p.now) {
+				note = "first asked at " + clock(first)
+			}
+			w = &wait{message: p.inBatch("waits for its %s check %s%s", at, check.Name, because(note))}
 		}
 	}
 	return w, w == nil
+}
+
+// judgedBy lists the targets that an answer is about: the one that it names, or else those that the batch moves.
+func (p *pass) judgedBy(answer Answer) (targets []int) {
+	for i, step := range p.plan.Batch(p.status.CurrentBatch).Steps {
+		if step.Moves && (answer.Target.Name == "" || answer.Target == p.ref(i)) {
+			targets = append(targets, i)
+		}
+	}
+	return targets
+}
+
+// brokenCheck names a check of the batch whose latest answer was broken.
+func (p *pass) brokenCheck() string {
+	for _, status := range p.status.Batch().Checks {
+		if status.ConsecutiveErrors > 0 && status.At == api.AtBake {
+			return because(fmt.Sprintf("check %s is broken: %s", status.Name, status.Message))
+		}
+	}
+	return ""
 }
 
 // askAtEnd tells the End checks the result, and reports whether all have heard it or given up.
@@ -83,38 +110,39 @@ func (p *pass) checkStatus(list *[]api.CheckStatus, check api.Check) *api.CheckS
 // follow takes in a check's answer and asks again when that is due. It reports whether the check has settled.
 func (p *pass) follow(check api.Check, status *api.CheckStatus, until time.Time) bool {
 	settled := func() bool {
-		return status.Result == api.CheckFailed || passing(*status) && !status.LastAnswerTime.Time.Before(until)
+		return status.Result == api.CheckFailed || passing(*status) && !status.LastAnswerTime.Time.Before(extended(until, status))
 	}
 	p.resume(status)
 	if settled() {
 		return true
+	}
+	if check.Delay != "" && status.DelayStartTime == nil && status.Asked == 0 {
+		status.DelayStartTime = p.stamp()
 	}
 	timeout := check.Timeout.Or(defaultCheckTimeout)
 	if check.At == api.AtEnd {
 		timeout = check.Timeout.Or(defaultEndTimeout)
 	}
 	answer, answered := p.seen.Answers[p.questionID(check, status)]
+	if answer.Verdict == Pending {
+		status.Message, answered = clip(answer.Message, detailLength), false
+	}
 	switch expired := status.OpenSince != nil && p.reached(p.expiry(status.OpenSince.Time, timeout)); {
 	case expired && (!answered || answer.Verdict != Pass):
-		p.record(check, status, Answer{Broken, fmt.Sprintf("no pass within %s%s", short(timeout), because(cmp.Or(status.Message, answer.Message)))})
+		message := fmt.Sprintf("no pass within %s%s", short(timeout), because(cmp.Or(status.Message, answer.Message)))
+		p.record(check, status, Answer{Verdict: Broken, Message: message}, until)
 		status.Result, status.OpenSince = brokenResult(check), nil
 		if answered && answer.Verdict == Fail || objects(check, status) {
 			status.Result = api.CheckFailed
 		}
 	case answered:
-		p.record(check, status, answer)
+		p.record(check, status, answer, until)
 	}
 	if settled() {
 		return true
 	}
-	if last := status.LastAnswerTime; last != nil {
-		next := last.Add(check.Interval.Or(defaultCheckInterval))
-		if last.Time.Before(until) && until.Before(next) {
-			next = until
-		}
-		if !p.reached(next) {
-			return false
-		}
+	if !p.reached(nextQuestion(check, status, until)) {
+		return false
 	}
 	if status.OpenSince == nil {
 		status.OpenSince = p.stamp()
@@ -123,6 +151,32 @@ func (p *pass) follow(check api.Check, status *api.CheckStatus, until time.Time)
 	p.wakeAt(expires)
 	p.Questions = append(p.Questions, p.question(check, status, expires))
 	return false
+}
+
+// firstQuestion is the end of a check's delay, or the zero time.
+func firstQuestion(check api.Check, status *api.CheckStatus) time.Time {
+	if status.DelayStartTime == nil {
+		return time.Time{}
+	}
+	return status.DelayStartTime.Add(check.Delay.Or(0))
+}
+
+// nextQuestion is when a check is due: after its interval, or at the end of the bake if that is sooner.
+func nextQuestion(check api.Check, status *api.CheckStatus, bakeEnd time.Time) time.Time {
+	last := status.LastAnswerTime
+	if last == nil {
+		return firstQuestion(check, status)
+	}
+	next := last.Add(check.Interval.Or(defaultCheckInterval))
+	if end := extended(bakeEnd, status); last.Time.Before(end) && end.Before(next) {
+		return end
+	}
+	return next
+}
+
+// extended is the end of the bake, put off by the time for which a check could not be asked.
+func extended(bakeEnd time.Time, status *api.CheckStatus) time.Time {
+	return bakeEnd.Add(time.Duration(status.UnwatchedSeconds) * time.Second)
 }
 
 // suspendChecks stops the timeouts of the open checks that this pass did not get to. They are not begun
@@ -157,13 +211,30 @@ func brokenResult(check api.Check) api.CheckResult {
 	return api.CheckFailed
 }
 
-func (p *pass) record(check api.Check, status *api.CheckStatus, answer Answer) {
+func errorLimit(check api.Check) int32 {
+	if check.ErrorLimit != nil {
+		return *check.ErrorLimit
+	}
+	// A check that was written when failureLimit counted broken answers too puts up with as many as it did.
+	return max(defaultErrorLimit, check.FailureLimit)
+}
+
+func (p *pass) record(check api.Check, status *api.CheckStatus, answer Answer, bakeEnd time.Time) {
 	if status.OpenSince == nil {
 		// The write that said so was put off, and the answer has overtaken it.
 		status.OpenSince = p.stamp()
 	}
+	if check.At == api.AtBake {
+		// A question was due at 12:02, and the operator came back at 12:50: the bake is 48 minutes longer.
+		due := latest(nextQuestion(check, status, bakeEnd), p.status.Batch().BakeStartTime.Time)
+		if due.Before(extended(bakeEnd, status)) && due.Before(p.seen.InSightSince) {
+			status.UnwatchedSeconds += int32(p.seen.InSightSince.Sub(due).Seconds())
+		}
+	}
 	status.Asked++
 	status.Result, status.Message, status.LastAnswerTime = api.CheckRunning, clip(answer.Message, detailLength), p.stamp()
+	inARow := status.ConsecutiveErrors + 1
+	status.ConsecutiveErrors = 0
 	switch answer.Verdict {
 	case Undecided:
 		return
@@ -171,88 +242,18 @@ func (p *pass) record(check api.Check, status *api.CheckStatus, answer Answer) {
 		status.Passes++
 		status.Result = api.CheckPassed
 	case Fail:
-		status.Failures++
-		strikes := status.Failures
-		if check.OnError != api.OnErrorIgnore {
-			strikes += status.Errors
-		}
-		if strikes > check.FailureLimit {
+		if status.Failures++; status.Failures > check.FailureLimit {
 			status.Result = api.CheckFailed
 		}
 	default:
-		status.Errors++
-		if status.Failures+status.Errors > check.FailureLimit && (check.OnError != api.OnErrorIgnore || !objects(check, status)) {
-			status.Result = brokenResult(check)
+		status.Errors, status.ConsecutiveErrors = status.Errors+1, inARow
+		if inARow <= errorLimit(check) || check.OnError == api.OnErrorIgnore && objects(check, status) {
+			// The timeout runs on, so that answers that are broken and undecided by turns come to an end.
+			return
 		}
+		status.Result = brokenResult(check)
 	}
 	if check.At == api.AtBake || status.Result != api.CheckRunning {
 		status.OpenSince = nil
-	}
-}
-
-// key names a logical call. Each sample of a Bake check is a call of its own.
-func (p *pass) key(check api.Check, status *api.CheckStatus) string {
-	var batch, try, sample int32
-	if check.At != api.AtEnd {
-		batch, try = p.status.CurrentBatch, p.status.Batch().Retries
-	}
-	if check.At == api.AtBake {
-		sample = status.Passes + status.Failures + status.Errors
-	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s/%d/%d/%s/%s/%d", p.release.UID, batch, try, check.At, check.Name, sample))
-	return fmt.Sprintf("%x", sum[:16])
-}
-
-func (p *pass) questionID(check api.Check, status *api.CheckStatus) string {
-	return fmt.Sprintf("%s/%d", p.key(check, status), status.Asked)
-}
-
-func (p *pass) question(check api.Check, status *api.CheckStatus, expires time.Time) Question {
-	q := Question{
-		ID: p.questionID(check, status), Key: p.key(check, status), Attempt: status.Failures + status.Errors,
-		Expires: expires, Check: check,
-		Namespace: p.release.Namespace, Release: p.release.Name, ReleaseUID: p.release.UID, Action: p.spec.Action,
-		Batch: p.status.CurrentBatch, TotalBatches: p.status.TotalBatches,
-	}
-	if check.At == api.AtEnd {
-		q.Result, q.Message = p.status.Result, p.status.Message
-	}
-	for i := range p.spec.Targets {
-		subject := Subject{Ref: p.ref(i)}
-		if i < len(p.status.Targets) {
-			target := p.status.Targets[i]
-			subject.StableRevision, subject.NewRevision, subject.Size, subject.Due = target.StableRevision, target.NewRevision, target.Size, target.Due
-		}
-		if check.At != api.AtEnd {
-			step := p.plan.Batch(p.status.CurrentBatch).Steps[i]
-			if !step.Moves {
-				continue
-			}
-			subject.Due = max(step.Due, p.tallies[i].due)
-			if p.spec.Action == api.ActionScale {
-				subject.Due = step.Due
-			}
-			p.addPods(&subject, p.tallies[i], check.At)
-		}
-		q.Targets = append(q.Targets, subject)
-	}
-	return q
-}
-
-// addPods lists the batch's pods that have started. Those that have not are the tolerance's business.
-func (p *pass) addPods(subject *Subject, t tally, at api.CheckPoint) {
-	var earlier []SubjectPod
-	for _, pod := range t.fresh {
-		subject.PodRevision = pod.Hash
-		switch {
-		case !pod.Started || at == api.AtStart:
-		case p.labelled(pod) && pod.Batch < p.status.CurrentBatch:
-			earlier = append(earlier, pod.SubjectPod)
-		default:
-			subject.Pods = append(subject.Pods, pod.SubjectPod)
-		}
-	}
-	if len(subject.Pods) == 0 {
-		subject.Pods = earlier
 	}
 }

@@ -13,12 +13,6 @@ import (
 	"github.com/kiln-operator/kiln/internal/plan"
 )
 
-const (
-	defaultDeadline = 10 * time.Minute
-	// restartGrace is the least time that an operator which has just started gives any wait.
-	restartGrace = 30 * time.Second
-)
-
 // pass is the working state of one call of Decide.
 type pass struct {
 	release *api.BatchRelease
@@ -55,6 +49,7 @@ func Decide(release *api.BatchRelease, seen Observation, now time.Time) Decision
 	p.Status = *release.Status.DeepCopy()
 	p.status = &p.Status
 	p.Goals = make([]Goal, len(release.Spec.Targets))
+	p.inferLabels()
 
 	if !release.Finished() {
 		if p.loading() {
@@ -123,31 +118,6 @@ func (p *pass) wakeAt(t time.Time) {
 func (p *pass) reached(t time.Time) bool {
 	p.wakeAt(t)
 	return !p.now.Before(t)
-}
-
-// expiry is the end of a time limit, put off so that an operator which was down gets to try first.
-func (p *pass) expiry(start time.Time, limit time.Duration) time.Time {
-	return latest(start.Add(limit), p.seen.Since.Add(min(limit, restartGrace)))
-}
-
-func (p *pass) deadline() time.Duration { return p.spec.Strategy.Deadline.Or(defaultDeadline) }
-
-// overdue runs the deadline for the present wait. Only a score above the best so far is progress,
-// so pods that come and go extend nothing.
-func (p *pass) overdue(score int32) bool {
-	p.timed = true
-	if p.status.Progress == nil || score > p.status.Progress.Best {
-		p.status.Progress = &api.Progress{Time: *p.stamp(), Best: score}
-	}
-	return p.reached(p.expiry(p.status.Progress.Time.Time, p.deadline()))
-}
-
-// overdueBlind runs the deadline for a wait in which no progress can be seen.
-func (p *pass) overdueBlind() bool {
-	if p.status.Progress == nil {
-		return p.overdue(0)
-	}
-	return p.overdue(p.status.Progress.Best)
 }
 
 func (p *pass) stamp() *metav1.MicroTime { return &metav1.MicroTime{Time: p.now} }

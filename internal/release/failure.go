@@ -1,36 +1,38 @@
 package release
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
+	"github.com/kiln-operator/kiln/internal/blame"
 )
 
-// blameless are the failures that say nothing against the new version, and so never take it back.
-var blameless = []string{api.ReasonSizeChanged, api.ReasonNoNodes, api.ReasonInvalidStrategy}
+// A failure is why a batch fails.
+type failure struct {
+	reason, message string
+	// class is Version, or Surroundings for a failure that only a person can mend. That one never goes back by itself.
+	class blame.Class
+	// suspects are the targets at fault.
+	suspects []int
+}
 
-// fault finds what fails the batch at once, in any of its phases.
-func (p *pass) fault() (reason, cause string) {
+// fault finds what fails the batch at once, in any of its phases. Its reason is empty if nothing does.
+func (p *pass) fault() failure {
+	if f := p.badVersion(); f.reason != "" {
+		return f
+	}
 	for i, t := range p.tallies {
 		status := &p.status.Targets[i]
 		if t.Presence != Present || !t.Synced {
 			continue
 		}
-		if bad := int32(len(t.bad)); bad > t.tolerance {
-			cause = describe(t.bad[0])
-			if bad > 1 {
-				cause += fmt.Sprintf(", and %s bad too", plural(bad-1, "more is", "more are"))
-			}
-			return api.ReasonBadPods, cause
-		}
 		if had := status.CanaryUID; had != t.CanaryUID {
 			status.CanaryUID = t.CanaryUID
 			if had != "" {
-				return api.ReasonCanaryDeleted, fmt.Sprintf("the canary of %s was deleted", p.ref(i))
+				return failure{reason: api.ReasonCanaryDeleted, message: fmt.Sprintf("the canary of %s was deleted", p.ref(i)), class: blame.Surroundings}
 			}
 		}
 		switch {
@@ -38,36 +40,99 @@ func (p *pass) fault() (reason, cause string) {
 			status.ForeignSize = nil
 		case status.ForeignSize == nil || *status.ForeignSize != t.Size:
 			status.ForeignSize = &t.Size
-			return api.ReasonSizeChanged, fmt.Sprintf("someone else changed the size of %s from %d to %d", p.ref(i), *t.AskedSize, t.Size)
+			message := fmt.Sprintf("someone else changed the size of %s from %d to %d", p.ref(i), *t.AskedSize, t.Size)
+			return failure{reason: api.ReasonSizeChanged, message: message, class: blame.Surroundings}
 		}
 	}
-	return "", ""
+	return failure{}
+}
+
+// badVersion finds the targets that have more bad pods than are tolerated.
+func (p *pass) badVersion() (f failure) {
+	for i, t := range p.tallies {
+		bad := p.badIn(t)
+		if t.Presence != Present || !t.Synced || int32(len(bad)) <= t.tolerance {
+			continue
+		}
+		if f.reason == "" {
+			f = failure{reason: api.ReasonBadPods, message: describe(bad[0]), class: blame.Version}
+			if more := int32(len(bad)) - 1; more > 0 {
+				f.message += fmt.Sprintf("; %s bad too", plural(more, "more pod is", "more pods are"))
+			}
+		}
+		f.suspects = append(f.suspects, i)
+	}
+	return f
+}
+
+// badIn lists a target's bad pods. Pods that a kubelet rejected for what they ask for are among them only if no
+// new pod has started anywhere: otherwise it is that node which differs, and not the version that is broken.
+func (p *pass) badIn(t tally) []Pod {
+	rejected := filter(t.ended, func(pod Pod) bool { return pod.Limit == blame.Restarts })
+	accepted := func(pod Pod) bool { return pod.Reason != blame.ReasonPending && !unschedulable(pod) }
+	if int32(len(rejected)) > p.tolerance().Restarts && !slices.ContainsFunc(t.fresh, accepted) {
+		return slices.Concat(t.blamed(), rejected)
+	}
+	return t.blamed()
+}
+
+// expire ends a wait at its deadline, as its cause deserves. It returns nil if the phase has changed.
+func (p *pass) expire(lack string, c cause, suspects []int) *wait {
+	if c.class == blame.Surroundings {
+		return p.blocked(p.inBatch("has been"), lack)
+	}
+	message := fmt.Sprintf("no progress for %s: %s", short(p.deadline()), lack)
+	return p.fail(failure{reason: api.ReasonDeadlineExceeded, message: message, class: blame.Version, suspects: suspects})
+}
+
+// blocked is the wait of a release that its surroundings have held up for as long as its deadline.
+func (p *pass) blocked(subject, lack string) *wait {
+	return &wait{
+		message: fmt.Sprintf("%s blocked for %s: %s; it goes on by itself when that clears", subject, short(p.deadline()), lack),
+		person:  api.ReasonFailure,
+		stalled: api.ReasonBlocked,
+	}
 }
 
 // fail marks the batch as failed, and returns the wait for a person or nil if the phase has changed.
-func (p *pass) fail(reason, cause string) *wait {
+func (p *pass) fail(f failure) *wait {
 	p.countBatch()
 	batch := p.status.Batch()
-	batch.Result, batch.Reason, batch.Message = api.BatchFailed, reason, clip(cause, api.MaxMessageLength)
-	if batch.EndTime = nil; reason == api.ReasonDeadlineExceeded {
+	batch.Result, batch.Reason, batch.Message = api.BatchFailed, f.reason, clip(f.message, api.MaxMessageLength)
+	if batch.EndTime = nil; f.reason == api.ReasonDeadlineExceeded {
 		batch.BadPods = p.badPods(func(t tally) []Pod {
 			return slices.DeleteFunc(slices.Clone(t.fresh), func(pod Pod) bool {
-				return pod.Available && pod.LostReady.IsZero() || pod.Gated && pod.Started
+				return pod.Available && !pod.NodeDown && pod.LostReady.IsZero() || pod.Gated && pod.Started
 			})
 		})
 	}
+	for i, t := range p.tallies {
+		p.status.Targets[i].Blameless = f.class == blame.Version && (!slices.Contains(f.suspects, i) || !t.tried())
+	}
 	p.status.ObservedRetries = p.spec.Retries
 	p.Questions, p.timed, p.status.Progress = nil, false, nil
-	p.warn("BatchFailed", "%s", p.inBatch("failed: %s", cause))
+	p.warn("BatchFailed", "%s", p.inBatch("failed: %s", f.message))
 
 	switch {
 	case p.skipping():
 		return nil
-	case p.spec.Strategy.OnFailure == api.OnFailureRollback && !slices.Contains(blameless, reason):
-		p.abort(reason, fmt.Sprintf("batch %d failed: %s", batch.Number, cause))
+	case p.spec.Strategy.OnFailure == api.OnFailureRollback && f.class == blame.Version:
+		p.abort(f.reason, fmt.Sprintf("batch %d failed: %s", batch.Number, f.message))
 		return nil
 	}
 	return p.failed()
+}
+
+// tried reports whether the release has tried to start a pod on the target's new template.
+func (t tally) tried() bool {
+	return t.begun && (len(t.fresh)+len(t.extra)+len(t.ended) > 0 || t.CreateFailure != "")
+}
+
+// forgetBlame is for a failure that a person has retried or skipped.
+func (p *pass) forgetBlame() {
+	for i := range p.status.Targets {
+		p.status.Targets[i].Blameless = false
+	}
 }
 
 func (p *pass) failed() *wait {
@@ -86,7 +151,7 @@ func (p *pass) recover() *wait {
 	case p.skipping():
 		// The labels tell the accepted pods from those of the next batch.
 		for i := range p.tallies {
-			if len(p.unlabelled(i)) > 0 && !p.overdueBlind() {
+			if len(p.unlabelled(i)) > 0 && !p.overdueBlind(cause{}) {
 				return &wait{message: p.inBatch("is being skipped")}
 			}
 		}
@@ -113,26 +178,31 @@ func (p *pass) skip() {
 		p.begin()
 	}
 	batch.Result, batch.EndTime, batch.Accepted = api.BatchSkipped, p.stamp(), true
+	p.forgetBlame()
 	p.enter(api.PhaseBaked)
 	p.event("BatchSkipped", "%s", p.inBatch("was accepted although it failed"))
 }
 
-// retry starts the batch's judgement afresh. Its bad pods are replaced, since a pod that is backing
+// retry starts the batch's judgement afresh. Its failing pods are replaced, since a pod that is backing
 // off would fail it again before it had been given another try.
 func (p *pass) retry() {
 	failed := p.status.Batch()
-	again := api.BatchStatus{Number: failed.Number, Retries: failed.Retries + 1, EarlyTraffic: failed.EarlyTraffic}
+	again := api.BatchStatus{Number: failed.Number, Retries: failed.Retries + 1, RetryTime: p.stamp(), EarlyTraffic: failed.EarlyTraffic}
 	if failed.StartTime != nil {
 		again.StartTime = p.stamp()
 	}
-	for _, t := range p.tallies {
-		for _, pod := range t.bad {
+	for i, t := range p.tallies {
+		for _, pod := range slices.Concat(t.fresh, t.extra) {
+			if !t.begun || p.excused(i, pod) || !p.failing(pod) {
+				continue
+			}
 			if again.ReplaceUntil == nil || pod.Created.After(again.ReplaceUntil.Time) {
 				again.ReplaceUntil = &metav1.Time{Time: pod.Created}
 			}
 		}
 	}
 	*failed = again
+	p.forgetBlame()
 	switch p.status.Phase {
 	case api.PhaseSmoked:
 		p.enter(api.PhaseSmoking)
@@ -153,21 +223,4 @@ func (p *pass) badPods(of func(tally) []Pod) []api.BadPod {
 		}
 	}
 	return found
-}
-
-func reasonOf(pod Pod) string {
-	if pod.NodeDown {
-		return "NodeDown"
-	}
-	return cmp.Or(pod.Reason, "NotReady")
-}
-
-func describe(pod Pod) string {
-	switch {
-	case pod.NodeDown:
-		return fmt.Sprintf("node %s went down after pod %s was updated", pod.Node, pod.Name)
-	case pod.Message == "":
-		return fmt.Sprintf("pod %s: %s", pod.Name, reasonOf(pod))
-	}
-	return fmt.Sprintf("pod %s: %s: %s", pod.Name, reasonOf(pod), clip(pod.Message, detailLength))
 }

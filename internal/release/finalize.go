@@ -45,7 +45,7 @@ func (p *pass) finalize() *wait {
 	for _, t := range p.seen.Targets {
 		score += count(t.Pods, func(pod Pod) bool { return pod.Revision == t.Revision }) - count(t.Pods, gated)
 	}
-	overdue := p.overdue(score)
+	overdue := p.overdue(score, p.expectedWait(func(i int) bool { return succeeded && p.mine(i) && p.behind(i) }))
 
 	lack := ""
 	for i := range p.seen.Targets {
@@ -63,7 +63,7 @@ func (p *pass) finalize() *wait {
 			missing = "has pods still to be made"
 		}
 		if missing != "" {
-			lack = fmt.Sprintf("%s %s%s", p.ref(i), missing, because(p.seen.Targets[i].Problem))
+			lack = fmt.Sprintf("%s %s%s", p.ref(i), missing, because(p.hindranceToTemplate(p.seen.Targets[i]).text))
 		}
 	}
 	if lack == "" {
@@ -221,7 +221,7 @@ func (p *pass) letGo(i int, stable string) Goal {
 	if ending := p.status.Ending; ending != nil && t.Synced {
 		goal.Batch, goal.Unlabel = p.status.BegunBatches, p.reverted(i)
 		switch {
-		case ending.Result == api.ResultRolledBack && status.NewRevision != stable:
+		case ending.Result == api.ResultRolledBack && status.NewRevision != stable && !status.Blameless:
 			goal.Reject = status.NewRevision
 		case ending.Reason == api.ReasonReleased:
 			goal.Label = names(t.Pods, func(pod Pod) bool {

@@ -108,7 +108,7 @@ func (p *pass) allowed(t tally, smoking bool) int32 {
 		allowed = p.smokeWant(t)
 	}
 	if window := t.step.MaxInFlight; window > 0 {
-		allowed = min(allowed, max(t.started+int32(len(t.bad))+window, t.had))
+		allowed = min(allowed, max(t.started+t.lost()+window, t.had))
 	}
 	return max(allowed, min(int32(len(t.fresh)), t.want))
 }
@@ -157,19 +157,6 @@ func Keep(t Target) Goal {
 		goal.Revert = names(t.Pods, func(pod Pod) bool { return pod.Gated && pod.Revision != t.Stable && !pod.Canary && !pod.NodeDown })
 	}
 	return goal
-}
-
-// unlabelled names the new pods that do not say yet which batch released them. A batch that is being
-// skipped takes over the bad pods of earlier ones, so that they are accepted with it.
-func (p *pass) unlabelled(i int) []string {
-	if !p.tallies[i].begun {
-		return nil
-	}
-	skipping := p.skipping()
-	return names(slices.Concat(p.tallies[i].fresh, p.tallies[i].extra), func(pod Pod) bool {
-		taken := skipping && (!pod.Started || pod.NodeDown) && pod.Batch != p.status.CurrentBatch
-		return (!p.labelled(pod) || taken) && !p.leftAlone(i, pod)
-	})
 }
 
 // passedOver names the pods that a Scale was to remove first, and in whose place the workload's

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
+	"github.com/kiln-operator/kiln/internal/blame"
 	"github.com/kiln-operator/kiln/internal/schedule"
 )
 
@@ -42,7 +43,7 @@ func (p *pass) admit() *wait {
 	}
 	for i := range p.seen.Targets {
 		if obstacle := p.obstacle(i); obstacle != "" {
-			return p.waitOrRefuse(obstacle)
+			return p.waitToStart(obstacle, p.seen.Targets[i].Foreign && !p.spec.Preempt)
 		}
 	}
 	switch vetting := p.seen.Vetting; {
@@ -50,7 +51,7 @@ func (p *pass) admit() *wait {
 		p.Vet = true
 		return working("Checking the targets")
 	case vetting.Trouble != "":
-		return p.waitOrRefuse(vetting.Trouble)
+		return p.waitToStart(vetting.Trouble, false)
 	case vetting.Refusal != "":
 		return p.refuse(vetting.Refusal)
 	}
@@ -117,11 +118,16 @@ func (p *pass) obstacle(i int) string {
 	return ""
 }
 
-func (p *pass) waitOrRefuse(obstacle string) *wait {
-	if p.overdueBlind() {
+// waitToStart waits for an obstacle, and at the deadline stalls. If another release has a target it gives up
+// instead, or two releases that each hold one target could wait for each other for good.
+func (p *pass) waitToStart(obstacle string, contended bool) *wait {
+	switch {
+	case !p.overdueBlind(cause{class: blame.Surroundings}):
+		return working("Waiting to start: %s", obstacle)
+	case contended:
 		return p.refuse(fmt.Sprintf("after %s, %s", short(p.deadline()), obstacle))
 	}
-	return working("Waiting to start: %s", obstacle)
+	return p.blocked("The start has been", obstacle)
 }
 
 func (p *pass) refuse(cause string) *wait {
@@ -185,7 +191,7 @@ func (p *pass) claim() *wait {
 	if err := p.makePlan(); err != nil {
 		return p.refuse(err.Error())
 	}
-	obstacle := ""
+	obstacle, contended := "", false
 	for i, t := range p.seen.Targets {
 		status := &p.status.Targets[i]
 		switch rival := p.rival(t.Claim); {
@@ -198,16 +204,16 @@ func (p *pass) claim() *wait {
 		case p.spec.Action == api.ActionCreate && t.Presence == Present:
 			return p.refuse(fmt.Sprintf("%s was created by someone else meanwhile", p.ref(i)))
 		case p.obstacle(i) != "":
-			obstacle = p.obstacle(i)
+			obstacle, contended = p.obstacle(i), contended || t.Foreign && !p.spec.Preempt
 		case rival != nil && !t.Foreign:
-			obstacle = fmt.Sprintf("%s is held by release %s", p.ref(i), rival.Name)
+			obstacle, contended = fmt.Sprintf("%s is held by release %s", p.ref(i), rival.Name), true
 		default:
 			obstacle = fmt.Sprintf("taking hold of %s%s", p.ref(i), because(t.Problem))
 			p.Goals[i] = p.holdGoal(i)
 		}
 	}
 	if obstacle != "" {
-		return p.waitOrRefuse(obstacle)
+		return p.waitToStart(obstacle, contended)
 	}
 	if p.noChange() {
 		p.end(api.ResultSucceeded, api.ReasonNoChange, "")
@@ -260,7 +266,7 @@ func (p *pass) stepBack() *wait {
 			p.Goals[i], holding = p.letGo(i, p.status.Targets[i].StableRevision), true
 		}
 	}
-	if holding && p.overdueBlind() {
+	if holding && p.overdueBlind(cause{}) {
 		return p.refuse("a target changed while it was being taken, and the others could not be let go")
 	}
 	if !holding {

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
+	"github.com/kiln-operator/kiln/internal/blame"
 )
 
 // Observation is the world as one pass sees it.
@@ -20,6 +21,8 @@ type Observation struct {
 	Vetting *Vetting
 	// Since is when this operator began to watch the release. Time before that proves no lack of progress.
 	Since time.Time
+	// InSightSince is since when it has seen every target without a break.
+	InSightSince time.Time
 }
 
 // Vetting is the result of trying a release out without changing anything.
@@ -70,6 +73,9 @@ type Target struct {
 	// until pods can be told apart.
 	Synced bool
 
+	// Lagging means that the workload's controller has not seen its latest spec.
+	Lagging bool
+
 	// Size leaves out the nodes that are down. AskedSize is the size that Kiln last wrote.
 	Size      int32
 	AskedSize *int32
@@ -85,16 +91,26 @@ type Target struct {
 	SurgesAtOnce bool
 	// PerNode means one pod on each node, so that a batch can choose nodes.
 	PerNode bool
+	// Recreates means that the workload's own strategy never runs two versions at once.
+	Recreates bool
 
 	// Pods are the live ones: not terminating, not ended.
 	Pods []Pod
+	// Terminating are the pods that have been deleted, and are still there.
+	Terminating []Pod
+	// Ended are the pods that the kubelet rejected or stopped, whether or not they are still there.
+	Ended []Pod
 	// Nodes has the labels of the nodes that a DaemonSet should run on and that are up.
 	Nodes     []map[string]string
 	DownNodes []string
 
-	// Problem is what keeps pods from being created or removed, if anything is known to.
-	Problem   string
-	CanaryUID types.UID
+	// Problem is what keeps pods of any version from being moved, such as a write of Kiln's that fails.
+	Problem string
+	// CreateFailure is why the workload's controller cannot create pods.
+	CreateFailure string
+	// LabelRefusal is why the API server refuses Kiln's labels on some pods.
+	LabelRefusal string
+	CanaryUID    types.UID
 	// Gating is true while new pods get the readiness gate.
 	Gating bool
 	// Leftovers is true while a pin, a canary or the means of gating exists.
@@ -112,18 +128,25 @@ type Pod struct {
 	Started, Available bool
 	// ReadySince is when it last turned ready, and LostReady when it was last seen to stop being so.
 	ReadySince, LostReady time.Time
+	// Lapses is how often it was seen to stop being ready.
+	Lapses int32
+	// AvailableAt is set while it is ready, and waits for minReadySeconds.
+	AvailableAt time.Time
+	// Deleted is when a terminating pod was deleted, and GraceEnd when its grace period ends.
+	Deleted, GraceEnd time.Time
 	// HasGate means that it has Kiln's readiness gate, and Gated that the gate is still shut.
 	HasGate, Gated bool
-	// Bad means that it will not recover by itself. Reason and Message say why it is not available.
-	Bad             bool
-	Reason, Message string
-	// Release and Batch are its labels.
-	Release string
-	Batch   int32
-	Canary  bool
-	// NodeLabels and NodeDown are known for the pods of DaemonSets.
-	NodeLabels map[string]string
-	NodeDown   bool
+	// LoadBalancerGate names a readiness gate by which a cloud's load balancer sends it requests before it is ready.
+	LoadBalancerGate string
+	blame.Health
+	// Release and Batch are its labels. LabelsRefused means that the API server does not let it have them.
+	Release       string
+	Batch         int32
+	LabelsRefused bool
+	Canary        bool
+	// These are known for the pods of DaemonSets. NodeLeaving means that its node is being drained or removed.
+	NodeLabels            map[string]string
+	NodeDown, NodeLeaving bool
 }
 
 func count(pods []Pod, match func(Pod) bool) int32 {
@@ -141,6 +164,16 @@ func names(pods []Pod, match func(Pod) bool) []string {
 	for _, pod := range pods {
 		if match(pod) {
 			found = append(found, pod.Name)
+		}
+	}
+	return found
+}
+
+func filter(pods []Pod, match func(Pod) bool) []Pod {
+	var found []Pod
+	for _, pod := range pods {
+		if match(pod) {
+			found = append(found, pod)
 		}
 	}
 	return found

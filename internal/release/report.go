@@ -26,6 +26,7 @@ func (p *pass) report(w *wait) {
 		p.countBatch()
 		p.suspendChecks()
 	}
+	p.noteWarnings()
 	s.Message = clip(w.message+p.remarks(), api.MaxMessageLength)
 	s.Summary = p.summary()
 
@@ -35,6 +36,8 @@ func (p *pass) report(w *wait) {
 	case sameWait || w.person == "":
 	case w.person != api.ReasonFailure:
 		p.event("Waiting", "%s", s.Message)
+	case w.stalled == api.ReasonBlocked:
+		p.warn(api.ReasonBlocked, "%s", s.Message)
 	case s.Ending != nil:
 		p.warn("Stuck", "%s", s.Message)
 	}
@@ -110,7 +113,7 @@ func (p *pass) countBatch() {
 		batch.EarlyTraffic = early
 		p.warn("EarlyTraffic", "%s", p.inBatch("has %s the readiness gate", plural(early, "pod that missed", "pods that missed")))
 	}
-	batch.BadPods = p.badPods(func(t tally) []Pod { return t.bad })
+	batch.BadPods = p.badPods(func(t tally) []Pod { return slices.Concat(p.badIn(t), t.down) })
 }
 
 func (p *pass) summary() api.Summary {

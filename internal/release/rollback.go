@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
+	"github.com/kiln-operator/kiln/internal/blame"
 )
 
 // goBack returns the targets to where they started, the last one moved first. It carries on past one
@@ -17,7 +18,7 @@ func (p *pass) goBack() *wait {
 		score += count(t.Pods, func(pod Pod) bool { return pod.Revision == stable && pod.Available }) -
 			count(t.Pods, func(pod Pod) bool { return pod.Revision != stable })
 	}
-	overdue := p.overdue(score)
+	overdue := p.overdue(score, p.expectedWait(func(i int) bool { return p.notBack(i, false) != "" }))
 
 	var active int32
 	lack, unreachable := "", ""
@@ -25,7 +26,7 @@ func (p *pass) goBack() *wait {
 		if t.Presence == Unreachable || t.Presence == Unusable {
 			unreachable = p.obstacle(i)
 		} else if missing := p.notBack(i, overdue); missing != "" && turn[i] >= active {
-			active, lack = turn[i], fmt.Sprintf("%s %s%s", p.ref(i), missing, because(t.Problem))
+			active, lack = turn[i], fmt.Sprintf("%s %s%s", p.ref(i), missing, because(p.hindranceToTemplate(t).text))
 		}
 	}
 	if lack == "" && unreachable == "" {
@@ -86,7 +87,9 @@ func (p *pass) notBack(i int, overdue bool) string {
 		return ""
 	}
 	others := count(t.Pods, func(pod Pod) bool { return pod.Revision != status.StableRevision && !pod.NodeDown && !pod.Canary })
-	settled := count(t.Pods, func(pod Pod) bool { return (pod.Available || pod.Bad) && !pod.NodeDown && !pod.Canary })
+	settled := count(t.Pods, func(pod Pod) bool {
+		return (pod.Available || p.finding(pod).Class == blame.Version) && !pod.NodeDown && !pod.Canary
+	})
 	switch {
 	case t.Revision != status.StableRevision || !t.Synced:
 		return "is getting its stable template back"

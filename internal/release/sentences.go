@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"unicode"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
+	"github.com/kiln-operator/kiln/internal/blame"
 )
 
 // detailLength bounds the text that is quoted from a pod or a check.
@@ -117,12 +119,34 @@ func (p *pass) remarks() string {
 	if batch := p.status.Batch(); batch != nil && batch.EarlyTraffic > 0 && p.status.Ending == nil {
 		notes += fmt.Sprintf(" (%s traffic early)", plural(batch.EarlyTraffic, "pod got", "pods got"))
 	}
+	if restarted, ok := p.restarted(); ok && (p.status.Ending == nil || p.status.Result == api.ResultSucceeded) {
+		notes += because("tolerated: " + describe(restarted))
+	}
+	for _, warning := range p.status.Warnings[:min(len(p.status.Warnings), 1)] {
+		notes += because("warning: " + warning)
+	}
 	if len(down) > 0 {
 		slices.Sort(down)
 		down = slices.Compact(down)
 		notes += fmt.Sprintf(" (down and not waited for: node %s)", strings.Join(down[:min(len(down), 3)], ", "))
 	}
 	return notes
+}
+
+// restarted finds a new pod that has restarted within the tolerance, and has started again.
+func (p *pass) restarted() (Pod, bool) {
+	if batch := p.status.Batch(); batch == nil || batch.Result == api.BatchFailed {
+		return Pod{}, false
+	}
+	for _, t := range p.tallies {
+		for _, pod := range t.fresh {
+			if n := pod.Restarts.Count; n > 0 && n <= p.tolerance().Restarts && pod.Started && !pod.NodeDown && !p.predates(pod) {
+				pod.Finding = pod.Restarts.Finding()
+				return pod, true
+			}
+		}
+	}
+	return Pod{}, false
 }
 
 func (p *pass) batchFigures() string {
@@ -187,4 +211,21 @@ func clip(text string, limit int) string {
 		}
 	}
 	return string(runes)
+}
+
+func reasonOf(pod Pod) string {
+	if pod.NodeDown {
+		return "NodeDown"
+	}
+	return cmp.Or(pod.Reason, blame.ReasonNotReady)
+}
+
+func describe(pod Pod) string {
+	switch {
+	case pod.NodeDown:
+		return fmt.Sprintf("node %s went down after pod %s was updated", pod.Node, pod.Name)
+	case pod.Message == "":
+		return fmt.Sprintf("pod %s: %s", pod.Name, reasonOf(pod))
+	}
+	return fmt.Sprintf("pod %s: %s: %s", pod.Name, reasonOf(pod), clip(pod.Message, detailLength))
 }

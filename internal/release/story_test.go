@@ -37,7 +37,9 @@ type story struct {
 	// thrifty never stores a status whose write may be put off.
 	thrifty bool
 	wake    time.Time
-	lines   []string
+	// since is when the operator started.
+	since time.Time
+	lines []string
 }
 
 // newStory takes a spec whose targets' images name the revisions to go to.
@@ -90,6 +92,11 @@ func (s *story) wait(d time.Duration) *story {
 	return s.settle()
 }
 
+// down lets time pass with no operator.
+func (s *story) down(d time.Duration) *story {
+	return s.then(fmt.Sprintf("the operator is down for %s", d), func() { s.now = s.now.Add(d); s.since = s.now })
+}
+
 func (s *story) settle() *story {
 	s.rest()
 	status := s.release.Status
@@ -123,7 +130,7 @@ func (s *story) turn() bool {
 }
 
 func (s *story) pass() bool {
-	seen := release.Observation{Rivals: s.rivals, Answers: s.answers}
+	seen := release.Observation{Rivals: s.rivals, Answers: s.answers, Since: s.since, InSightSince: s.since}
 	for _, m := range s.models {
 		target := m.Target
 		target.Pods = slices.Clone(m.Pods)
@@ -182,7 +189,7 @@ func (s *story) checkPromises() {
 		want = kstatus.TerminatingStatus
 	case status.Result == api.ResultSucceeded:
 		want = kstatus.CurrentStatus
-	case status.Result != "", on(api.ConditionWaiting) && (status.Ending != nil && !s.release.Spec.Paused || batch != nil && batch.Result == api.BatchFailed):
+	case status.Result != "", strings.Contains(status.Message, " blocked for "), on(api.ConditionWaiting) && (status.Ending != nil && !s.release.Spec.Paused || batch != nil && batch.Result == api.BatchFailed):
 		want = kstatus.FailedStatus
 	}
 	var object unstructured.Unstructured

@@ -4,7 +4,10 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
+	"github.com/kiln-operator/kiln/internal/blame"
 	"github.com/kiln-operator/kiln/internal/plan"
 )
 
@@ -24,8 +27,11 @@ type tally struct {
 	fresh, old, extra []Pod
 	// started and good count the new pods that are started, and available, or else excused.
 	started, good int32
-	bad           []Pod
-	tolerance     int32
+	// bad are the new pods whose trouble is the version's fault, and down those on a node that is down.
+	bad, down []Pod
+	// ended are the new pods that the kubelet has rejected or stopped in this try of the batch.
+	ended     []Pod
+	tolerance int32
 }
 
 // makePlan works out the batches at the present sizes and counts every target against them.
@@ -72,7 +78,7 @@ func (p *pass) measure(i int) {
 	case p.sizeToWrite(i) != nil:
 		size = *spec.Replicas
 	}
-	if size != status.Size && !p.noneStarts(i) {
+	if size != status.Size && !p.suspect(i) {
 		p.status.Progress = nil
 	}
 	status.Size = size
@@ -87,12 +93,13 @@ func (p *pass) measure(i int) {
 	}
 }
 
-// noneStarts reports whether the batch has pods and not one of them has started. A change of size then
-// earns no new deadline, or an autoscaler could keep a broken version from ever failing.
-func (p *pass) noneStarts(i int) bool {
-	own := func(pod Pod) bool { return p.isNew(i, pod) && (!p.labelled(pod) || pod.Batch == p.status.BegunBatches) }
-	pods := p.seen.Targets[i].Pods
-	return slices.ContainsFunc(pods, own) && !slices.ContainsFunc(pods, func(pod Pod) bool { return own(pod) && pod.Started })
+// suspect reports whether the batch has pods and not one of them has started, or one's node has gone down. A change
+// of size then earns no new deadline, or an autoscaler could keep a broken version from ever failing.
+func (p *pass) suspect(i int) bool {
+	pods := filter(p.seen.Targets[i].Pods, func(pod Pod) bool { return p.isNew(i, pod) })
+	own := filter(pods, func(pod Pod) bool { return !p.labelled(pod) || pod.Batch == p.status.BegunBatches })
+	return len(own) > 0 && !slices.ContainsFunc(own, func(pod Pod) bool { return pod.Started }) ||
+		slices.ContainsFunc(pods, func(pod Pod) bool { return pod.NodeDown && p.labelled(pod) })
 }
 
 // sizeToWrite is an Update's replicas until it has been written once. After that the size is free again.
@@ -132,8 +139,6 @@ func (p *pass) unnamed(i int, pod Pod) bool {
 func (p *pass) leftAlone(i int, pod Pod) bool {
 	return p.spec.Action == api.ActionRollback && p.fromBefore(i, pod.Changed)
 }
-
-func (p *pass) labelled(pod Pod) bool { return pod.Release == p.release.Name }
 
 // excused reports whether a new pod counts as good whatever its health.
 func (p *pass) excused(i int, pod Pod) bool {
@@ -195,21 +200,46 @@ func (p *pass) judge(i int, t *tally) {
 			t.good++
 		}
 	}
-	for _, pod := range slices.Concat(t.fresh, t.extra) {
-		if t.begun && (pod.Bad || pod.NodeDown) && !p.excused(i, pod) && !p.beingRetried(pod) {
+	judged := func(pod Pod) bool { return t.begun && !p.excused(i, pod) && !p.beingRetried(pod) }
+	for _, pod := range filter(slices.Concat(t.fresh, t.extra), judged) {
+		if pod.Finding = p.finding(pod); pod.NodeDown {
+			t.down = append(t.down, pod)
+		} else if pod.Class == blame.Version {
 			t.bad = append(t.bad, pod)
 		}
 	}
+	since := p.tryStart()
+	t.ended = filter(t.Ended, func(pod Pod) bool { return t.begun && p.isNew(i, pod) && !p.excused(i, pod) && pod.Since.After(since) })
 	if tolerate := p.spec.Strategy.Tolerate; tolerate != nil {
 		t.tolerance = min(plan.Count(tolerate.Pods, t.want), max(t.want-1, 0))
 	}
 }
 
-// beingRetried reports whether a bad pod is from before the last retry, which replaces it.
+// tryStart is when the latest batch began, ended or was retried. A pod that ended before has been dealt with.
+func (p *pass) tryStart() (start time.Time) {
+	for _, batch := range p.status.Batches {
+		for _, t := range []*metav1.MicroTime{batch.StartTime, batch.EndTime, batch.RetryTime} {
+			if t != nil {
+				start = latest(start, t.Time)
+			}
+		}
+	}
+	return start
+}
+
+// beingRetried reports whether a failing pod is from before the last retry, which replaces it.
 func (p *pass) beingRetried(pod Pod) bool {
 	batch := p.status.Batch()
-	return pod.Bad && !pod.NodeDown && batch != nil && batch.ReplaceUntil != nil && !pod.Created.After(batch.ReplaceUntil.Time)
+	return batch != nil && batch.ReplaceUntil != nil && !pod.Created.After(batch.ReplaceUntil.Time) && p.failing(pod)
 }
+
+// blamed are the new pods, live or ended, that count against the version.
+func (t tally) blamed() []Pod {
+	return slices.Concat(t.bad, filter(t.ended, func(pod Pod) bool { return pod.Class == blame.Version }))
+}
+
+// lost is how many of the new pods are not waited for.
+func (t tally) lost() int32 { return int32(len(t.bad) + len(t.down)) }
 
 // score measures progress: it grows as new pods appear, start and turn available, and as old ones go.
 func (t tally) score() int32 {

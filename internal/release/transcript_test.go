@@ -22,11 +22,14 @@ func web(revision string) string {
 	return `targets: [{name: web, images: {app: ` + revision + `}}]` + "\n"
 }
 
-var stories = map[string]struct {
+// A script is a release of targets of some size, and what happens to it.
+type script struct {
 	size int32
 	spec string
 	tell func(*story)
-}{
+}
+
+var stories = map[string]script{
 	"gates-and-bake": {10, web("v2") + `strategy: {batches: [{replicas: 1, gates: [Start, Finish]}, {replicas: 50%, bake: 5m}], interval: 1m}`, func(s *story) {
 		s.settle().wait(time.Hour).steer(`approved: {batch: 1, gate: Start}`).steer(`approved: {batch: 1, gate: Finish}`).wait(2 * time.Minute).wait(10 * time.Minute)
 	}},
@@ -188,11 +191,13 @@ strategy: {batches: [{replicas: 1, gates: [Finish]}]}`, func(s *story) {
 	}},
 }
 
-func TestTranscripts(t *testing.T) {
-	for name, c := range stories {
+func TestTranscripts(t *testing.T) { compareTranscripts(t, "testdata", stories) }
+
+func compareTranscripts(t *testing.T, dir string, scripts map[string]script) {
+	for name, c := range scripts {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
-			path := filepath.Join("testdata", name+".txt")
+			path := filepath.Join(dir, name+".txt")
 			for seed := range uint64(5) {
 				s := newStory(t, seed, c.size, c.spec)
 				c.tell(s)

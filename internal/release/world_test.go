@@ -8,12 +8,13 @@ import (
 	"time"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
+	"github.com/kiln-operator/kiln/internal/blame"
 	"github.com/kiln-operator/kiln/internal/release"
 )
 
 // model is a target that does what a Goal says, one pod at a time. It stands for the contract between
-// the machine and the adapters, not for any controller. A revision named "crash" is bad, and one named
-// "stuck" never starts.
+// the machine and the adapters, not for any controller. A revision named "crash" is bad, one named
+// "stuck" never starts, and one named "unpullable" starts when the story says so.
 type model struct {
 	release.Target
 	name   string
@@ -21,6 +22,9 @@ type model struct {
 	serial int
 	// stalled keeps it from moving any pod.
 	stalled bool
+	// room, if not zero, is how many pods can be scheduled.
+	room     int32
+	rejected string
 }
 
 func newModel(name string, size int32, now time.Time) *model {
@@ -51,6 +55,9 @@ func (m *model) obey(goal release.Goal, name string) {
 	if goal.Stable != "" {
 		m.Stable = goal.Stable
 	}
+	if goal.Reject != "" {
+		m.rejected = goal.Reject
+	}
 	if goal.Template != "" {
 		m.Revision = goal.Template
 	}
@@ -70,7 +77,9 @@ func (m *model) obey(goal release.Goal, name string) {
 	}
 	for i := range m.Pods {
 		pod := &m.Pods[i]
-		if slices.Contains(goal.Label, pod.Name) {
+		if slices.Contains(goal.Label, pod.Name) && m.LabelRefusal != "" {
+			pod.LabelsRefused = true
+		} else if slices.Contains(goal.Label, pod.Name) {
 			pod.Release, pod.Batch = name, goal.Batch
 		}
 		pod.Gated = pod.Gated && !slices.Contains(goal.Admit, pod.Name)
@@ -92,7 +101,7 @@ func (m *model) count(match func(release.Pod) bool) (n int32) {
 // remove takes one matching pod, an unavailable one if there is any, and otherwise within the budget.
 func (m *model) remove(match func(release.Pod) bool) bool {
 	i := slices.IndexFunc(m.Pods, func(pod release.Pod) bool { return match(pod) && !pod.Available })
-	if i < 0 && m.count(func(pod release.Pod) bool { return pod.Available && !pod.Canary }) > m.Size-m.MaxUnavailable {
+	if i < 0 && m.Problem == "" && m.count(func(pod release.Pod) bool { return pod.Available && !pod.Canary }) > m.Size-m.MaxUnavailable {
 		i = slices.IndexFunc(m.Pods, match)
 	}
 	if i >= 0 {
@@ -129,14 +138,23 @@ func (m *model) move(now time.Time) bool {
 func (m *model) start(now time.Time) bool {
 	for i := range m.Pods {
 		switch pod := &m.Pods[i]; {
-		case pod.Revision == "crash" && !pod.Bad:
-			pod.Bad, pod.Reason = true, "CrashLoopBackOff"
+		case pod.Revision == "crash" && pod.Reason == "":
+			m.crash(pod.Name)
+		case pod.Revision == "unpullable" && pod.Since.IsZero():
+			pod.Finding, pod.Since = pullError, now
+		case m.room > 0 && !pod.Started && m.count(func(pod release.Pod) bool { return pod.Started }) >= m.room:
+			if pod.Reason != "" {
+				continue
+			}
+			pod.Reason, pod.Message = "Unschedulable", "no node has room"
+		case m.room > 0 && pod.Reason == "Unschedulable":
+			pod.Finding = blame.Finding{}
 		case pod.Revision == "stuck" && pod.Reason == "":
 			pod.Reason, pod.Message = "Unschedulable", "no node has room"
 		case pod.Reason == "" && !pod.Started:
 			pod.Started = true
-		case pod.Started && !pod.Gated && !pod.Available:
-			pod.Available, pod.ReadySince = true, now.Truncate(time.Second)
+		case pod.Started && !pod.Gated && !pod.Available && !pod.AvailableAt.After(now):
+			pod.Available, pod.ReadySince, pod.AvailableAt = true, now.Truncate(time.Second), time.Time{}
 		default:
 			continue
 		}
@@ -145,10 +163,32 @@ func (m *model) start(now time.Time) bool {
 	return false
 }
 
-// crash makes a pod that has started go bad.
+var pullError = blame.Finding{Rule: blame.Rule{Class: blame.Passing, Limit: blame.ErrorsFor}, Reason: "ErrImagePull", Message: "not found"}
+
+func (m *model) pod(name string) *release.Pod {
+	return &m.Pods[slices.IndexFunc(m.Pods, func(pod release.Pod) bool { return pod.Name == name })]
+}
+
+// crash puts a pod into a crash loop.
 func (m *model) crash(name string) {
-	pod := &m.Pods[slices.IndexFunc(m.Pods, func(pod release.Pod) bool { return pod.Name == name })]
-	pod.Bad, pod.Reason, pod.Started, pod.Available = true, "CrashLoopBackOff", false, false
+	pod := m.pod(name)
+	pod.Finding = blame.Finding{Rule: blame.Rule{Class: blame.Passing, Limit: blame.Restarts}, Reason: blame.ReasonCrashLoop}
+	pod.Restarts = blame.RestartCount{Count: 3, Container: "app", Reason: "Error", ExitCode: 1, Down: true}
+	pod.Started, pod.Available = false, false
+}
+
+// take removes a pod and returns it.
+func (m *model) take(name string) release.Pod {
+	pod := *m.pod(name)
+	m.Pods = slices.DeleteFunc(m.Pods, func(other release.Pod) bool { return other.Name == name })
+	return pod
+}
+
+// end has the kubelet reject or stop a pod.
+func (m *model) end(name string, why blame.Finding, now time.Time) {
+	pod := m.take(name)
+	pod.Health = blame.Health{Finding: why, Since: now}
+	m.Ended = append(m.Ended, pod)
 }
 
 func (m *model) String() string {
@@ -170,5 +210,9 @@ func (m *model) String() string {
 	for _, key := range slices.Sorted(maps.Keys(counts)) {
 		parts = append(parts, fmt.Sprintf("%d %s", counts[key], key))
 	}
-	return fmt.Sprintf("%s [%s] template %s, hold %q", m.name, strings.Join(parts, ", "), m.Revision, m.Hold)
+	text := fmt.Sprintf("%s [%s] template %s, hold %q", m.name, strings.Join(parts, ", "), m.Revision, m.Hold)
+	if m.rejected != "" {
+		text += ", rejected " + m.rejected
+	}
+	return text
 }

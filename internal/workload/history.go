@@ -99,7 +99,7 @@ type complaint struct {
 	message string
 }
 
-// ReadCreateFailure sets the state's problem if pods are missing and the workload's controller has
+// ReadCreateFailure sets the state's CreateFailure if pods are missing and the workload's controller has
 // said why, which most kinds do only in events.
 func (s *Session) ReadCreateFailure(state *State) {
 	live := state.Live(func(pod Pod) bool { return !pod.NodeDown })
@@ -118,7 +118,7 @@ func (s *Session) ReadCreateFailure(state *State) {
 	}
 	for _, c := range complaints {
 		if !c.at.Before(newest) {
-			newest, state.Problem = c.at, c.message
+			newest, state.CreateFailure = c.at, c.message
 		}
 	}
 }

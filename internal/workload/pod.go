@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -10,8 +9,10 @@ import (
 	kruise "github.com/openkruise/kruise-api/apps/pub"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
+	"github.com/kiln-operator/kiln/internal/blame"
 	"github.com/kiln-operator/kiln/internal/release"
 )
 
@@ -20,7 +21,7 @@ type Pod struct {
 	release.Pod
 	UID, Owner types.UID
 	Labels     map[string]string
-	// Terminating covers pods that have Ended too.
+	// Terminating covers pods that have Ended too, whose containers have all stopped for good.
 	Terminating, Ended bool
 	Ready              bool
 	// Updating means in the midst of an update in place.
@@ -31,14 +32,9 @@ type Pod struct {
 	version string
 }
 
-// hopeless lists the reasons for which a container waits that do not clear without a change.
-var hopeless = []string{
-	"CrashLoopBackOff", "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull",
-	"CreateContainerConfigError", "CreateContainerError", "RunContainerError",
-}
-
-// crashesInALoop is how many restarts show a crash loop in the moments when a container is not backing off.
-const crashesInALoop = 3
+// loadBalancerGates begin the readiness gates of the AWS Load Balancer Controller and of GKE's network endpoint
+// groups. Both register a pod that is not Ready, since it could otherwise never pass their gate.
+var loadBalancerGates = []string{"target-health.elbv2.k8s.aws/", "target-health.alb.ingress.k8s.aws/", "cloud.google.com/load-balancer-neg-ready"}
 
 // startingUp is how long a new pod is expected to turn ready at any moment.
 const startingUp = 3 * time.Second
@@ -49,6 +45,10 @@ func trimPod(pod *corev1.Pod, previous Pod) Pod {
 		Ended: pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded,
 	}
 	p.Terminating = p.Ended || pod.DeletionTimestamp != nil
+	if pod.DeletionTimestamp != nil {
+		p.GraceEnd = pod.DeletionTimestamp.Time
+		p.Deleted = p.GraceEnd.Add(-time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second)
+	}
 	p.SubjectPod = release.SubjectPod{Name: pod.Name, IP: pod.Status.PodIP, Node: nodeOf(pod), Ports: namedPorts(pod)}
 	p.Created, p.Changed = pod.CreationTimestamp.Time, pod.CreationTimestamp.Time
 	p.Release, p.Canary = pod.Labels[api.LabelRelease], pod.Labels[api.LabelCanary] == "true"
@@ -56,70 +56,38 @@ func trimPod(pod *corev1.Pod, previous Pod) Pod {
 		p.Batch = *batch
 	}
 
+	var update blame.InPlace
 	var inPlace kruise.InPlaceUpdateState
 	if text, ok := kruise.GetInPlaceUpdateState(pod); ok && json.Unmarshal([]byte(text), &inPlace) == nil {
-		p.Changed = inPlace.UpdateTimestamp.Time
+		p.Changed, update.Time = inPlace.UpdateTimestamp.Time, inPlace.UpdateTimestamp.Time
 	}
 	// In place, the revision label changes first, and the pod goes on looking as its old containers did.
-	updating := condition(pod, kruise.InPlaceUpdateReady).Status == corev1.ConditionFalse ||
+	updating := blame.Condition(pod, kruise.InPlaceUpdateReady).Status == corev1.ConditionFalse ||
 		pod.Labels[kruise.LifecycleStateKey] == string(kruise.LifecycleStateUpdating)
-	p.Updating = updating
+	p.Updating, update.UnderWay = updating, updating
 
-	ready := condition(pod, corev1.PodReady)
+	ready := blame.Condition(pod, corev1.PodReady)
 	p.Ready, p.ReadySince = ready.Status == corev1.ConditionTrue && !updating, ready.LastTransitionTime.Time
 	p.HasGate = slices.Contains(pod.Spec.ReadinessGates, corev1.PodReadinessGate{ConditionType: api.ConditionTraffic})
-	p.Gated = p.HasGate && condition(pod, api.ConditionTraffic).Status != corev1.ConditionTrue
-	p.Started = p.Ready || condition(pod, corev1.ContainersReady).Status == corev1.ConditionTrue && !updating
-	if p.LostReady = previous.LostReady; previous.Ready && !p.Ready && !updating {
-		p.LostReady = time.Now()
+	p.Gated = p.HasGate && blame.Condition(pod, api.ConditionTraffic).Status != corev1.ConditionTrue
+	p.Started = p.Ready || blame.Condition(pod, corev1.ContainersReady).Status == corev1.ConditionTrue && !updating
+	p.LostReady, p.Lapses = previous.LostReady, previous.Lapses
+	if previous.Ready && !p.Ready && !updating {
+		p.LostReady, p.Lapses = time.Now(), p.Lapses+1
 	}
-	if !p.Started {
-		p.Bad, p.Reason, p.Message = diagnose(pod, updating)
-	}
+	p.LoadBalancerGate = loadBalancerGate(pod)
+	p.Health = blame.Diagnose(pod, update, previous.Health, time.Now())
 	return p
 }
 
-func condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
-	if i := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind }); i >= 0 {
-		return pod.Status.Conditions[i]
-	}
-	return corev1.PodCondition{}
-}
-
-// diagnose says why a pod has not started, and whether that is for good.
-func diagnose(pod *corev1.Pod, updating bool) (bad bool, reason, message string) {
-	if scheduled := condition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
-		return false, cmp.Or(scheduled.Reason, corev1.PodReasonUnschedulable), scheduled.Message
-	}
-	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		if status.Ready || updating && !describesSpec(pod, status) {
-			continue
-		}
-		crashed := status.State.Terminated != nil && status.State.Terminated.ExitCode != 0
-		switch waiting := status.State.Waiting; {
-		case waiting != nil && slices.Contains(hopeless, waiting.Reason):
-			return true, waiting.Reason, waiting.Message
-		case crashed && status.RestartCount >= crashesInALoop && !updating:
-			return true, "CrashLoopBackOff", "container " + status.Name + " keeps exiting"
-		case waiting != nil && reason == "":
-			reason, message = waiting.Reason, waiting.Message
+func loadBalancerGate(pod *corev1.Pod) string {
+	for _, gate := range pod.Spec.ReadinessGates {
+		name := string(gate.ConditionType)
+		if slices.ContainsFunc(loadBalancerGates, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+			return name
 		}
 	}
-	return false, reason, message
-}
-
-// describesSpec reports whether a container's status is about the image now in the pod's spec.
-// Runtimes put a registry before the name, and report a pinned image by its ID.
-func describesSpec(pod *corev1.Pod, status corev1.ContainerStatus) bool {
-	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-		if container.Name != status.Name {
-			continue
-		}
-		_, digest, pinned := strings.Cut(container.Image, "@")
-		return strings.HasSuffix(status.Image, container.Image) || pinned && strings.HasSuffix(status.ImageID, digest) ||
-			status.State.Waiting != nil && strings.Contains(status.State.Waiting.Message, `"`+container.Image+`"`)
-	}
-	return false
+	return ""
 }
 
 // nodeOf is the pod's node, or the one that a DaemonSet has made it for.
@@ -138,11 +106,15 @@ func nodeOf(pod *corev1.Pod) string {
 	return ""
 }
 
+// namedPorts resolves names as a Service's TCP port does: the first container that has the name wins, and sidecars come last.
 func namedPorts(pod *corev1.Pod) map[string]int32 {
+	sidecars := slices.DeleteFunc(slices.Clone(pod.Spec.InitContainers), func(c corev1.Container) bool {
+		return ptr.Deref(c.RestartPolicy, "") != corev1.ContainerRestartPolicyAlways
+	})
 	var ports map[string]int32
-	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+	for _, container := range slices.Concat(pod.Spec.Containers, sidecars) {
 		for _, port := range container.Ports {
-			if port.Name == "" {
+			if port.Name == "" || port.Protocol != corev1.ProtocolTCP || ports[port.Name] != 0 {
 				continue
 			}
 			if ports == nil {
@@ -154,11 +126,17 @@ func namedPorts(pod *corev1.Pod) map[string]int32 {
 	return ports
 }
 
-// settlePods works out which pods are available now, and lists the live ones for the machine.
+// settlePods works out which pods are available now, and lists them for the machine.
 func (s *State) settlePods(now time.Time) {
 	s.Pods = make([]release.Pod, 0, len(s.All))
 	for i := range s.All {
 		pod := &s.All[i]
+		if pod.Ended && pod.Reason != "" {
+			s.Ended = append(s.Ended, pod.Pod)
+		}
+		if !pod.GraceEnd.IsZero() {
+			s.Terminating = append(s.Terminating, pod.Pod)
+		}
 		if pod.Terminating {
 			continue
 		}
@@ -166,8 +144,10 @@ func (s *State) settlePods(now time.Time) {
 		pod.Available = pod.Ready && (s.MinReady == 0 || at.Before(now))
 		if !pod.Ready {
 			at = pod.Created.Add(startingUp)
+		} else if !pod.Available {
+			pod.AvailableAt = at
 		}
-		pod.Imminent = !pod.Available && !pod.Bad && !pod.Gated && !at.Before(now)
+		pod.Imminent = !pod.Available && !pod.Failing() && !pod.Gated && !at.Before(now)
 		if pod.Imminent && (s.Wake.IsZero() || at.Before(s.Wake)) {
 			s.Wake = at.Add(time.Millisecond)
 		}

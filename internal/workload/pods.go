@@ -77,10 +77,27 @@ func (s *Session) tendPods(ctx context.Context, state *State, goal release.Goal,
 		return s.patchPod(ctx, pod, types.StrategicMergePatchType, []byte(patch), "status")
 	}
 	return errors.Join(
-		s.MarkPods(ctx, some(goal.Label), map[string]string{api.LabelRelease: s.Change.Release, api.LabelBatch: Itoa(goal.Batch)}, nil),
-		s.MarkPods(ctx, some(goal.Unlabel), map[string]string{api.LabelRelease: "", api.LabelBatch: ""}, nil),
+		s.labelPods(ctx, some(goal.Label), s.Change.Release, Itoa(goal.Batch)),
+		s.labelPods(ctx, some(goal.Unlabel), "", ""),
 		eachPod(some(goal.Admit), admit),
 	)
+}
+
+// labelPods says which release and batch the pods are of. A release can do without that, so a pod whose update is
+// refused is noted and left alone. A sidecar injector that acts on updates too makes every one of them invalid.
+func (s *Session) labelPods(ctx context.Context, pods []Pod, release, batch string) error {
+	return eachPod(pods, func(pod Pod) error {
+		if pod.LabelsRefused {
+			return nil
+		}
+		err := s.MarkPods(ctx, []Pod{pod}, map[string]string{api.LabelRelease: release, api.LabelBatch: batch}, nil)
+		if errors.As(Rejection(err), new(Refusal)) {
+			s.memory.refuseLabels(pod.UID, err)
+			s.notify()
+			return nil
+		}
+		return err
+	})
 }
 
 // recount asks the API server for the pods. If one is off the template, the error is ErrStale, and the
@@ -152,7 +169,7 @@ func (s *Session) evict(ctx context.Context, pod Pod, dryRun []string) error {
 func BrokenFirst(pods []Pod) []Pod {
 	rank := func(pod Pod) int {
 		switch {
-		case pod.Bad:
+		case pod.Failing():
 			return 0
 		case !pod.Ready:
 			return 1

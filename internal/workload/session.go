@@ -43,6 +43,7 @@ type Session struct {
 	templates map[string]template.Template
 	// problem is why the last Act failed.
 	problem string
+	memory  podMemory
 
 	// loading and broken gather the state of the feeds during Observe.
 	loading bool
@@ -221,11 +222,13 @@ func (s *Session) read(state *State, now time.Time) error {
 	if common.Spec.Replicas != nil {
 		state.Size = *common.Spec.Replicas
 	}
-	s.pods, state.All = Watch(s, "pods", s.Cluster.Core.Pods(s.Namespace), s.Selected(), trimPod)
+	s.pods, state.All = Watch(s, "pods", s.Cluster.Core.Pods(s.Namespace), s.Selected(), s.memory.trim)
+	s.memory.recall(state)
 	s.readKept(state)
 	if state.driver, err = s.Adapter.Read(s, state); err != nil {
 		return err
 	}
+	state.Lagging = state.Lagging || !state.Observed
 	state.settlePods(now)
 	if s.problem != "" {
 		state.Problem = s.problem

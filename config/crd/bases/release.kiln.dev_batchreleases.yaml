@@ -328,9 +328,27 @@ spec:
                           minItems: 1
                           type: array
                           x-kubernetes-list-type: set
+                        delay:
+                          description: |-
+                            delay is the time before the first question of each batch. At Bake it is counted from the start of
+                            the bake. Set it to the range of a query, such as 1m for rate(errors[1m]), to leave older samples out.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration in ms, s, m or h, such as
+                              30s, 5m or 1h30m
+                            rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$')
+                        errorLimit:
+                          description: |-
+                            errorLimit is how many broken answers in a row are put up with, such as a refused connection or
+                            HTTP 500. The default is 3, or failureLimit if that is more.
+                          format: int32
+                          maximum: 10000
+                          minimum: 0
+                          type: integer
                         failureLimit:
-                          description: failureLimit is how many failed or broken answers
-                            are put up with. The default is 0.
+                          description: failureLimit is how many failed answers are
+                            put up with in a batch. The default is 0.
                           format: int32
                           maximum: 10000
                           minimum: 0
@@ -528,8 +546,8 @@ spec:
                     x-kubernetes-list-type: map
                   deadline:
                     description: |-
-                      deadline is the longest a batch may go without progress. Gates, pauses, checks, bake time and
-                      a closed schedule do not count. The default is 10m.
+                      deadline is the longest a batch may go without progress. Gates, pauses, checks, bake time, a closed
+                      schedule, minReadySeconds and the grace period of a terminating pod do not count. The default is 10m.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -669,11 +687,22 @@ spec:
                     maxLength: 16
                     type: string
                   tolerate:
-                    description: tolerate lets a batch pass with some bad pods.
+                    description: tolerate says when a pod is bad, and lets a batch
+                      pass with some bad pods.
                     properties:
                       after:
                         description: after is how long, from the batch's start, to
                           wait for all pods before settling for fewer.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration in ms, s, m or h, such as 30s,
+                            5m or 1h30m
+                          rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$')
+                      errorsFor:
+                        description: |-
+                          errorsFor is how long a new pod may have an image or configuration error, such as ErrImagePull
+                          or a missing Secret, before it is bad. The default is 1m. An invalid image name is bad at once.
                         maxLength: 32
                         type: string
                         x-kubernetes-validations:
@@ -695,6 +724,14 @@ spec:
                             from 0% to 100%
                           rule: 'type(self) in [int] ? self >= 0 && self <= 1000000
                             : self == ''100%'' || self.size() <= 3 && self.endsWith(''%'')'
+                      restarts:
+                        description: |-
+                          restarts is how often each container of a new pod may restart, whether it crashed or was killed
+                          for memory. With the default of 2, the pod is bad when a container exits for the third time.
+                        format: int32
+                        maximum: 10000
+                        minimum: 0
+                        type: integer
                     type: object
                 type: object
                 x-kubernetes-validations:
@@ -897,6 +934,11 @@ spec:
                         passed.
                       format: date-time
                       type: string
+                    bakeRestarts:
+                      description: bakeRestarts is how often unsteadySince has been
+                        set.
+                      format: int32
+                      type: integer
                     bakeStartTime:
                       description: bakeStartTime is when the present bake began. A
                         pod that loses readiness starts the bake again.
@@ -921,6 +963,16 @@ spec:
                             - Finish
                             - End
                             maxLength: 16
+                            type: string
+                          consecutiveErrors:
+                            description: consecutiveErrors is how many of the latest
+                              answers in a row were broken.
+                            format: int32
+                            type: integer
+                          delayStartTime:
+                            description: delayStartTime is when the check's delay
+                              began, if it has one.
+                            format: date-time
                             type: string
                           errors:
                             description: errors is how often the check could not be
@@ -971,6 +1023,12 @@ spec:
                               for a cluster. The timeout does not run meanwhile.
                             format: date-time
                             type: string
+                          unwatchedSeconds:
+                            description: |-
+                              unwatchedSeconds is how long a Bake check could not be asked, because the operator was down or a
+                              cluster was out of reach. The bake is longer by as much.
+                            format: int32
+                            type: integer
                         required:
                         - at
                         - name
@@ -1029,13 +1087,18 @@ spec:
                       description: retries is how often the batch was tried again.
                       format: int32
                       type: integer
+                    retryTime:
+                      description: retryTime is when it was last tried again.
+                      format: date-time
+                      type: string
                     startTime:
                       description: startTime is when the batch was let to move pods.
                       format: date-time
                       type: string
                     unsteadySince:
-                      description: unsteadySince is when the bake was first broken
-                        by a pod that lost readiness.
+                      description: |-
+                        unsteadySince is when pods last began to lose readiness in the bake. It is set anew if they do so
+                        after they had stayed ready for as long as the deadline.
                       format: date-time
                       type: string
                   required:
@@ -1055,8 +1118,8 @@ spec:
                 type: string
               conditions:
                 description: |-
-                  conditions are Ready (true only on success), Reconciling (at work), Stalled (a failed batch, or
-                  any other end) and Waiting (for a person: Approval, Paused or Failure).
+                  conditions are Ready (true only on success), Reconciling (at work), Stalled (a failed batch, a
+                  release that is blocked, or any other end) and Waiting (for a person: Approval, Paused or Failure).
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1145,6 +1208,16 @@ spec:
                       - End
                       maxLength: 16
                       type: string
+                    consecutiveErrors:
+                      description: consecutiveErrors is how many of the latest answers
+                        in a row were broken.
+                      format: int32
+                      type: integer
+                    delayStartTime:
+                      description: delayStartTime is when the check's delay began,
+                        if it has one.
+                      format: date-time
+                      type: string
                     errors:
                       description: errors is how often the check could not be asked
                         or timed out.
@@ -1193,6 +1266,12 @@ spec:
                         for a cluster. The timeout does not run meanwhile.
                       format: date-time
                       type: string
+                    unwatchedSeconds:
+                      description: |-
+                        unwatchedSeconds is how long a Bake check could not be asked, because the operator was down or a
+                        cluster was out of reach. The bake is longer by as much.
+                      format: int32
+                      type: integer
                   required:
                   - at
                   - name
@@ -1268,6 +1347,12 @@ spec:
                       ready and old pods gone.'
                     format: int32
                     type: integer
+                  suspendedSince:
+                    description: |-
+                      suspendedSince is set while the release waits for something other than the new version, such as a
+                      disruption budget or a terminating pod. When that is over, time is moved on by as long as it took.
+                    format: date-time
+                    type: string
                   time:
                     description: time is when it was reached.
                     format: date-time
@@ -1326,6 +1411,11 @@ spec:
                       maxLength: 32
                       pattern: ^(apps/v1|apps\.kruise\.io/v[0-9]+((alpha|beta)[0-9]+)?)$
                       type: string
+                    blameless:
+                      description: |-
+                        blameless is true if the batch has failed, but not through this target's new template. Going back
+                        then does not mark that template as rejected.
+                      type: boolean
                     canaryUID:
                       description: canaryUID is the UID of the canary Deployment,
                         while there is one.
@@ -1476,6 +1566,16 @@ spec:
                 required:
                 - batch
                 type: object
+              warnings:
+                description: warnings lists the first few ways in which the release
+                  does less than its strategy says.
+                items:
+                  description: Message is a sentence for people.
+                  maxLength: 1024
+                  type: string
+                maxItems: 10
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec

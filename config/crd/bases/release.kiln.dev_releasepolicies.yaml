@@ -295,9 +295,27 @@ spec:
                           minItems: 1
                           type: array
                           x-kubernetes-list-type: set
+                        delay:
+                          description: |-
+                            delay is the time before the first question of each batch. At Bake it is counted from the start of
+                            the bake. Set it to the range of a query, such as 1m for rate(errors[1m]), to leave older samples out.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration in ms, s, m or h, such as
+                              30s, 5m or 1h30m
+                            rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$')
+                        errorLimit:
+                          description: |-
+                            errorLimit is how many broken answers in a row are put up with, such as a refused connection or
+                            HTTP 500. The default is 3, or failureLimit if that is more.
+                          format: int32
+                          maximum: 10000
+                          minimum: 0
+                          type: integer
                         failureLimit:
-                          description: failureLimit is how many failed or broken answers
-                            are put up with. The default is 0.
+                          description: failureLimit is how many failed answers are
+                            put up with in a batch. The default is 0.
                           format: int32
                           maximum: 10000
                           minimum: 0
@@ -495,8 +513,8 @@ spec:
                     x-kubernetes-list-type: map
                   deadline:
                     description: |-
-                      deadline is the longest a batch may go without progress. Gates, pauses, checks, bake time and
-                      a closed schedule do not count. The default is 10m.
+                      deadline is the longest a batch may go without progress. Gates, pauses, checks, bake time, a closed
+                      schedule, minReadySeconds and the grace period of a terminating pod do not count. The default is 10m.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -636,11 +654,22 @@ spec:
                     maxLength: 16
                     type: string
                   tolerate:
-                    description: tolerate lets a batch pass with some bad pods.
+                    description: tolerate says when a pod is bad, and lets a batch
+                      pass with some bad pods.
                     properties:
                       after:
                         description: after is how long, from the batch's start, to
                           wait for all pods before settling for fewer.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration in ms, s, m or h, such as 30s,
+                            5m or 1h30m
+                          rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$')
+                      errorsFor:
+                        description: |-
+                          errorsFor is how long a new pod may have an image or configuration error, such as ErrImagePull
+                          or a missing Secret, before it is bad. The default is 1m. An invalid image name is bad at once.
                         maxLength: 32
                         type: string
                         x-kubernetes-validations:
@@ -662,6 +691,14 @@ spec:
                             from 0% to 100%
                           rule: 'type(self) in [int] ? self >= 0 && self <= 1000000
                             : self == ''100%'' || self.size() <= 3 && self.endsWith(''%'')'
+                      restarts:
+                        description: |-
+                          restarts is how often each container of a new pod may restart, whether it crashed or was killed
+                          for memory. With the default of 2, the pod is bad when a container exits for the third time.
+                        format: int32
+                        maximum: 10000
+                        minimum: 0
+                        type: integer
                     type: object
                 type: object
                 x-kubernetes-validations:

@@ -201,6 +201,7 @@ func (t *trial) decide(ctx context.Context) error {
 	for n := range outline.Total() {
 		r.Batches = append(r.Batches, outline.Batch(n+1))
 	}
+	r.Warnings = append(r.Warnings, t.br.Status.Warnings...)
 	t.warnOfStrategy()
 	return nil
 }

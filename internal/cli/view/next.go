@@ -47,6 +47,9 @@ func Next(br *api.BatchRelease, scope string) []string {
 			return slices.Delete(next, 0, 2)
 		}
 		return next
+	default:
+		// It is blocked, and needs no command to go on.
+		return []string{Command(scope, "cancel", br.Name)}
 	}
 	return nil
 }

@@ -27,7 +27,9 @@ const firstRetry, slowestRetry = 20 * time.Millisecond, 5 * time.Second
 type follower struct {
 	uid   types.UID
 	since time.Time
-	open  func(target api.TargetRef) *followed
+	// inSightSince is zero while a target cannot be seen.
+	inSightSince time.Time
+	open         func(target api.TargetRef) *followed
 	// targets follows spec.targets. It is nil until they are needed, and once the release has finished.
 	targets []*followed
 	// pods is how many they have in all.
@@ -153,6 +155,11 @@ func (f *follower) observe(br *api.BatchRelease) []*workload.State {
 		pods += len(states[i].All)
 	}
 	f.pods.Store(int32(pods))
+	if slices.ContainsFunc(states, func(s *workload.State) bool { return s.Presence != release.Present && s.Presence != release.Missing }) {
+		f.inSightSince = time.Time{}
+	} else if f.inSightSince.IsZero() {
+		f.inSightSince = time.Now()
+	}
 	return states
 }
 

@@ -61,6 +61,7 @@ func (r *reconciler) observe(ctx context.Context, f *follower, br *api.BatchRele
 		return seen, nil, err
 	}
 	states := f.observe(br)
+	seen.InSightSince = f.inSightSince
 	for i, state := range states {
 		if claim := state.Claim; claim != "" && claim != br.Name && !state.Foreign && !hasName(seen.Rivals, claim) {
 			// A claim is taken over only if its release is really over, which the cache cannot prove.

@@ -106,7 +106,11 @@ func read(s *workload.Session, state *workload.State) (workload.Driver, error) {
 	state.CountsSurge, state.SurgesAtOnce = true, true
 	s.ReadHistory(state, &object.Status.UpdateRevision)
 	for _, c := range object.Status.Conditions {
-		if (c.Type == "FailedScale" || c.Type == "FailedUpdate") && c.Status == corev1.ConditionTrue && !strings.Contains(c.Message, "object has been modified") {
+		switch {
+		case c.Status != corev1.ConditionTrue || strings.Contains(c.Message, "object has been modified"):
+		case c.Type == "FailedScale":
+			state.CreateFailure = c.Message
+		case c.Type == "FailedUpdate":
 			state.Problem = c.Message
 		}
 	}

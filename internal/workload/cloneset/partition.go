@@ -82,5 +82,5 @@ func surgePartition(c census, want int32) (partition int32, ok bool) {
 func (d *driver) surgeStartsAgain(c census) bool {
 	hold := d.state.Object.Annotations
 	return hold[api.AnnotationMaxSurge] != "" && hold[api.AnnotationPartition] == "" ||
-		d.state.Observed && d.state.Problem == "" && d.Status.UpdatedReplicas == c.updated && d.Status.Replicas == c.updated+c.old
+		d.state.Observed && d.state.Problem == "" && d.state.CreateFailure == "" && d.Status.UpdatedReplicas == c.updated && d.Status.Replicas == c.updated+c.old
 }

@@ -71,7 +71,8 @@ func (d *driver) readNodes() error {
 	d.state.All = slices.DeleteFunc(d.state.All, func(pod workload.Pod) bool { return nodes[pod.Node].Node == nil })
 	for i := range d.state.All {
 		pod := &d.state.All[i]
-		pod.NodeLabels, pod.NodeDown = nodes[pod.Node].Labels, !nodes[pod.Node].Ready
+		node := nodes[pod.Node]
+		pod.NodeLabels, pod.NodeDown, pod.NodeLeaving = node.Labels, !node.Ready, node.Leaving
 		if pod.NodeDown && !pod.Terminating && pod.Revision != d.state.Revision {
 			d.idleDown--
 		}

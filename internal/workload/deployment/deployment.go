@@ -50,6 +50,7 @@ func read(s *workload.Session, state *workload.State) (workload.Driver, error) {
 	}
 	d := &driver{session: s, state: state, spec: object.Spec}
 	state.MaxUnavailable, state.MaxSurge = limits(d.spec, state.Size)
+	state.Recreates = d.spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType
 	if err := d.readSets(); err != nil {
 		return nil, err
 	}
@@ -69,7 +70,7 @@ func read(s *workload.Session, state *workload.State) (workload.Driver, error) {
 		}
 		owners[rs.UID] = rs
 		state.Leftovers = state.Leftovers || rs.pinned()
-		state.Problem = cmp.Or(state.Problem, rs.failure)
+		state.CreateFailure, state.Lagging = cmp.Or(state.CreateFailure, rs.failure), state.Lagging || rs.lagging
 	}
 	slices.SortStableFunc(state.History, func(a, b workload.Revision) int { return cmp.Compare(a.Number, b.Number) })
 	state.All = slices.DeleteFunc(state.All, func(pod workload.Pod) bool { return owners[pod.Owner].Object == nil })

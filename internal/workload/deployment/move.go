@@ -3,9 +3,8 @@ package deployment
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
-
-	appsv1 "k8s.io/api/apps/v1"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/release"
@@ -20,6 +19,15 @@ func (d *driver) moveSets(ctx context.Context, goal release.Goal, extra int32) e
 			return err
 		}
 	}
+	if altered := d.tryAgainIfAltered(ctx); altered != nil {
+		// No new pod can come, so no old one may go.
+		goal.Freeze, goal.Gate = true, false
+		return errors.Join(altered, d.sizeSets(ctx, goal, 0))
+	}
+	return d.sizeSets(ctx, goal, extra)
+}
+
+func (d *driver) sizeSets(ctx context.Context, goal release.Goal, extra int32) error {
 	l, absent := d.layout(goal)
 	sizes := resize(l, goal)
 	sizes[l.next] += extra
@@ -61,7 +69,7 @@ func (d *driver) sizedForAnother() bool {
 			return false
 		}
 		if rs.pinned() {
-			return desired != rs.Labels[api.LabelPinAt] && d.spec.Strategy.Type != appsv1.RecreateDeploymentStrategyType
+			return desired != rs.Labels[api.LabelPinAt] && !d.state.Recreates
 		}
 		return desired == workload.Itoa(rs.size) && rs.size == d.sets.total()
 	})
@@ -75,7 +83,7 @@ func (d *driver) leftToController(rs set, p pin) bool {
 
 // layout also returns the revisions of the groups that have no set yet, which come last.
 func (d *driver) layout(goal release.Goal) (l layout, absent []string) {
-	l = layout{replicas: d.state.Size, maxUnavailable: d.state.MaxUnavailable, maxSurge: d.state.MaxSurge}
+	l = layout{replicas: d.state.Size, maxUnavailable: d.state.MaxUnavailable, maxSurge: d.state.MaxSurge, recreate: d.state.Recreates}
 	reverted := d.state.Named(goal.Revert)
 	for _, rs := range d.sets.own {
 		g := group{size: rs.size, most: -1}
@@ -89,8 +97,8 @@ func (d *driver) layout(goal release.Goal) (l layout, absent []string) {
 				} else if pod.Imminent {
 					g.imminent++
 				}
-			case d.spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType && !pod.Ended:
-				l.lingering++
+			case !pod.Ended:
+				g.running++
 			}
 		}
 		if rs.failure == "" {
@@ -104,8 +112,9 @@ func (d *driver) layout(goal release.Goal) (l layout, absent []string) {
 		if leaving > 0 {
 			g.most = live - leaving
 		}
-		if d.spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
-			l.lingering += max(live-rs.size, 0)
+		if g.running += max(live, rs.size); rs.lagging {
+			// Its controller may be making a pod for the size that it had before.
+			g.running = max(g.running, 1)
 		}
 		l.groups = append(l.groups, g)
 	}

@@ -4,18 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/document"
 	"github.com/kiln-operator/kiln/internal/feed"
-	"github.com/kiln-operator/kiln/internal/template"
 	"github.com/kiln-operator/kiln/internal/workload"
 )
 
@@ -32,6 +29,8 @@ type set struct {
 	size    int32
 	number  int64
 	failure string
+	// lagging means that its controller has not seen its latest size.
+	lagging bool
 	err     error
 }
 
@@ -53,6 +52,7 @@ func trimSet(u *document.Document, previous set) set {
 	if decoded, rs.err = workload.Decode[appsv1.ReplicaSet](rs.Object); decoded.Spec.Replicas != nil {
 		rs.size = *decoded.Spec.Replicas
 	}
+	rs.lagging = decoded.Status.ObservedGeneration < rs.Generation
 	for _, c := range decoded.Status.Conditions {
 		if c.Type == appsv1.ReplicaSetReplicaFailure && c.Status == corev1.ConditionTrue && decoded.Status.Replicas < rs.size {
 			rs.failure = c.Message
@@ -164,77 +164,4 @@ func (d *driver) tryPin(ctx context.Context) error {
 		return workload.RulesMissing
 	}
 	return nil
-}
-
-// createSet makes the ReplicaSet that the native controller would take for its own. Its template
-// must equal the Deployment's but for the hash label, or the hand-back would replace every pod again.
-func (d *driver) createSet(ctx context.Context, revision string, p pin) error {
-	wanted, err := d.session.Template(d.state, revision)
-	if err != nil {
-		return err
-	}
-	typed, err := wanted.Typed()
-	if err != nil {
-		return err
-	}
-	meta := metav1.ObjectMeta{
-		Name:        workload.Suffixed(d.session.Name, "-"+revision),
-		Labels:      merged(typed.Labels, map[string]string{appsv1.DefaultDeploymentUniqueLabelKey: revision}, d.pinLabels(p)),
-		Annotations: d.sizeAnnotations(),
-	}
-	owner := d.state.Object.Reference()
-	owner.Controller, owner.BlockOwnerDeletion = new(true), new(true)
-	meta.OwnerReferences = []metav1.OwnerReference{owner}
-	if revision == d.state.Revision {
-		var last int64
-		for _, rs := range d.sets.own {
-			last = max(last, rs.number)
-		}
-		meta.Annotations[annotationRevision] = strconv.FormatInt(last+1, 10)
-	}
-	u, err := d.offspring("ReplicaSet", meta, wanted, appsv1.DefaultDeploymentUniqueLabelKey, revision, p.size)
-	if err == nil {
-		u, err = d.sets.client.Create(ctx, u, workload.CreateOptions)
-	}
-	if err != nil {
-		return fmt.Errorf("creating ReplicaSet %s: %w", meta.Name, err)
-	}
-	d.sets.feed.Wrote(u)
-	return nil
-}
-
-// offspring makes a ReplicaSet or Deployment for the pods that match the Deployment's selector and one more label.
-func (d *driver) offspring(kind string, meta metav1.ObjectMeta, pods template.Template, key, value string, size int32) (*document.Document, error) {
-	pods, err := pods.WithLabel(key, value)
-	if err != nil {
-		return nil, err
-	}
-	type spec struct {
-		Replicas        int32                 `json:"replicas"`
-		MinReadySeconds int32                 `json:"minReadySeconds"`
-		Selector        *metav1.LabelSelector `json:"selector"`
-		Template        template.Template     `json:"template"`
-	}
-	selector := d.spec.Selector.DeepCopy()
-	selector.MatchLabels = merged(selector.MatchLabels, map[string]string{key: value})
-	return document.From(struct {
-		metav1.TypeMeta
-		Metadata metav1.ObjectMeta `json:"metadata"`
-		Spec     spec              `json:"spec"`
-	}{metav1.TypeMeta{APIVersion: "apps/v1", Kind: kind}, meta, spec{size, d.spec.MinReadySeconds, selector, pods}})
-}
-
-// merged joins labels. Kiln's own that are empty are left out.
-func merged(theirs map[string]string, ours ...map[string]string) map[string]string {
-	all := map[string]string{}
-	for _, some := range ours {
-		maps.Copy(all, some)
-	}
-	maps.DeleteFunc(all, func(_, value string) bool { return value == "" })
-	for key, value := range theirs {
-		if _, ok := all[key]; !ok {
-			all[key] = value
-		}
-	}
-	return all
 }

@@ -7,6 +7,8 @@ type group struct {
 	size, available int32
 	// imminent counts the pods that are about to be available, those yet to be made too.
 	imminent int32
+	// running counts the pods that run or may be about to, terminating ones too.
+	running int32
 	// most caps the size, for a set whose pods are being reverted. It is negative if there is no cap.
 	most int32
 }
@@ -18,8 +20,8 @@ type layout struct {
 	next, stable int
 
 	replicas, maxUnavailable, maxSurge int32
-	// lingering is the terminating pods that count against the surge.
-	lingering int32
+	// recreate means that a pod may start only once the pod of another version whose place it takes has ended.
+	recreate bool
 }
 
 // sizing is a layout being changed within the Deployment's limits.
@@ -53,7 +55,7 @@ func resize(l layout, goal release.Goal) []int32 {
 	case !goal.Freeze:
 		heading = max(heading, min(goal.New, l.replicas))
 		s.shrinkOld(s.old() - min(goal.Old, l.replicas))
-		room := l.replicas + l.maxSurge - s.old() - s.sizes[l.next] - l.lingering
+		room := l.replicas + l.maxSurge - s.old() - s.sizes[l.next] - s.stillRunning(l.next)
 		if goal.Surge {
 			room = heading
 		}
@@ -67,8 +69,19 @@ func resize(l layout, goal release.Goal) []int32 {
 	if goal.Surge && l.next != l.stable {
 		missing = max(missing, min(goal.Old, l.replicas)-s.old())
 	}
-	s.sizes[l.stable] += max(missing, 0)
+	s.sizes[l.stable] += max(missing-s.stillRunning(l.stable), 0)
 	return s.sizes
+}
+
+// stillRunning counts the pods that the other groups have lost, or are losing in this step, and that keep a group
+// of a Recreate Deployment from growing.
+func (s *sizing) stillRunning(growing int) (n int32) {
+	for i, g := range s.groups {
+		if s.recreate && i != growing {
+			n += max(g.running-s.sizes[i], 0)
+		}
+	}
+	return n
 }
 
 func (s *sizing) old() int32 {

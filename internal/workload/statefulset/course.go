@@ -80,7 +80,7 @@ func (d *driver) course(goal release.Goal) course {
 		return s.pod != nil && s.pod.Revision == d.state.Revision && !slices.Contains(goal.Revert, s.pod.Name)
 	}
 	broken := func(s slot) bool {
-		return s.pod != nil && !s.pod.Ready && !updated(s) && (!s.pod.Updating || s.pod.Bad)
+		return s.pod != nil && !s.pod.Ready && !updated(s) && (!s.pod.Updating || s.pod.Failing())
 	}
 
 	var c course
@@ -140,7 +140,9 @@ func (d *driver) course(goal release.Goal) course {
 	}
 	settled := d.state.Revision == d.state.Stable && d.Status.CurrentRevision == d.Status.UpdateRevision && len(d.state.Outdated()) == 0
 	// A pod is not sent back to an older version lightly, but one that is added must not get a version that fails.
-	failing := goal.Freeze && d.state.Revision != d.state.Stable && slices.ContainsFunc(slots, func(s slot) bool { return updated(s) && s.pod.Bad })
+	failing := goal.Freeze && d.state.Revision != d.state.Stable && slices.ContainsFunc(slots, func(s slot) bool {
+		return updated(s) && (s.pod.Failing() || s.pod.Restarts.Count > 0)
+	})
 	if c.partition == d.state.Size || settled || failing {
 		c.partition = api.PartitionAll
 	}

@@ -1,0 +1,117 @@
+package blame
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+)
+
+var (
+	noon  = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+	usual = Tolerance{ErrorsFor: time.Minute, Restarts: 2}
+)
+
+// podWith has one container, app, with the image app:2, and the fields of its status that are given.
+func podWith(t *testing.T, status string) *corev1.Pod {
+	var pod corev1.Pod
+	text := `{spec: {nodeName: node-1, containers: [{name: app, image: "app:2"}]}, status: {` + status + `}}`
+	NewWithT(t).Expect(yaml.UnmarshalStrict([]byte(text), &pod)).To(Succeed())
+	return &pod
+}
+
+func app(fields string) string {
+	return `containerStatuses: [{name: app, image: "app:2", ` + fields + `}]`
+}
+
+func waitingFor(reason string) string { return app(`state: {waiting: {reason: ` + reason + `}}`) }
+
+func exited(restarts int, reason string) string {
+	return app(fmt.Sprintf(`restartCount: %d, state: {terminated: {reason: %s, exitCode: 1}}`, restarts, reason))
+}
+
+func backingOff(restarts int) string {
+	return app(fmt.Sprintf(`restartCount: %d, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {reason: Error}}`, restarts))
+}
+
+func readyAfter(restarts int, reason string) string {
+	return `conditions: [{type: Ready, status: "True"}], ` +
+		app(fmt.Sprintf(`ready: true, restartCount: %d, state: {running: {}}, lastState: {terminated: {reason: %s}}`, restarts, reason))
+}
+
+func verdict(h Health, now time.Time) string {
+	f, _ := h.Judge(usual, now)
+	if f.Reason == "" {
+		return "well"
+	}
+	return fmt.Sprintf("%s: %s", f.Reason, f.Class)
+}
+
+func TestOneStatus(t *testing.T) {
+	const containersReady = `{type: ContainersReady, status: "True"}`
+	for status, want := range map[string]string{
+		``: "Pending: not known",
+		`conditions: [{type: PodScheduled, status: "False", reason: SchedulingGated}]`: "SchedulingGated: not known",
+		app(`state: {running: {}}`):            "NotReady: not known",
+		app(`state: {waiting: {}}`):            "ContainerCreating: not known",
+		waitingFor("SomethingNew"):             "SomethingNew: not known",
+		exited(2, "SomethingNew"):              "CrashLoopBackOff: the version's",
+		exited(1, "Error"):                     "Error: passing",
+		backingOff(1):                          "CrashLoopBackOff: passing",
+		backingOff(2):                          "CrashLoopBackOff: the version's",
+		readyAfter(2, "OOMKilled"):             "well",
+		readyAfter(3, "OOMKilled"):             "OOMKilled: the version's",
+		readyAfter(3, "Completed"):             "Restarted: the version's",
+		readyAfter(3, "Unknown"):               "well",
+		`phase: Failed, ` + exited(5, "Error"): "well",
+		`phase: Failed, reason: OutOfexample.com/gpu, message: "Pod was rejected: no GPU"`:                      "OutOfexample.com/gpu: not known",
+		`conditions: [` + containersReady + `, {type: Ready, status: "False", reason: ReadinessGatesNotReady}]`: "well",
+		// The container that is being created is counted in restartCount already.
+		app(`restartCount: 2, state: {waiting: {}}, lastState: {terminated: {reason: Error}}`):                                                      "ContainerCreating: not known",
+		app(`state: {waiting: {reason: ImagePullBackOff, message: 'Back-off pulling image "app:2": RegistryUnavailable: down'}}`):                   "RegistryUnavailable: the surroundings'",
+		`initContainerStatuses: [{name: setup, state: {waiting: {reason: ErrImagePull}}}], ` + waitingFor("PodInitializing"):                        "ErrImagePull: passing",
+		`initContainerStatuses: [{name: setup, ready: true, restartCount: 2, state: {terminated: {reason: Completed}}}], ` + readyAfter(2, "Error"): "well",
+		`containerStatuses: [{name: a, state: {running: {}}}, {name: b, state: {waiting: {reason: InvalidImageName}}}]`:                             "InvalidImageName: the version's",
+	} {
+		NewWithT(t).Expect(verdict(Diagnose(podWith(t, status), InPlace{}, Health{}, noon), noon)).To(Equal(want), status)
+	}
+}
+
+func TestAnErrorIsTimedFromWhenItWasFirstSeen(t *testing.T) {
+	var h Health
+	for _, step := range []struct {
+		at           time.Duration
+		status, want string
+	}{
+		{0, waitingFor("ContainerCreating"), "ContainerCreating: not known"},
+		{5 * time.Minute, waitingFor("ErrImagePull"), "ErrImagePull: passing"},
+		{5*time.Minute + 59*time.Second, waitingFor("ImagePullBackOff"), "ImagePullBackOff: passing"},
+		{6 * time.Minute, waitingFor("ErrImagePull"), "ErrImagePull: the version's"},
+		{7 * time.Minute, readyAfter(0, "Error"), "well"},
+		{8 * time.Minute, waitingFor("RunContainerError"), "RunContainerError: passing"},
+	} {
+		h = Diagnose(podWith(t, step.status), InPlace{}, h, noon.Add(step.at))
+		NewWithT(t).Expect(verdict(h, noon.Add(step.at))).To(Equal(step.want), "after %s", step.at)
+	}
+}
+
+func TestRestartsFromBeforeAnUpdateInPlaceDoNotCount(t *testing.T) {
+	g := NewWithT(t)
+	h := Diagnose(podWith(t, backingOff(7)), InPlace{}, Health{}, noon)
+	old := podWith(t, backingOff(7))
+	old.Status.ContainerStatuses[0].Image = "app:1"
+	h = Diagnose(old, InPlace{Time: noon, UnderWay: true}, h, noon)
+	g.Expect(verdict(h, noon)).To(Equal("Pending: not known"))
+	for restarts, want := range []string{"well", "well", "well", "OOMKilled: the version's"} {
+		h = Diagnose(podWith(t, readyAfter(8+restarts, "OOMKilled")), InPlace{Time: noon}, h, noon)
+		g.Expect(verdict(h, noon)).To(Equal(want), "after %d restarts of its own", restarts)
+	}
+
+	// An operator that did not see the update cannot tell the old restarts from the new.
+	h = Diagnose(podWith(t, readyAfter(9, "Error")), InPlace{Time: noon}, Health{}, noon)
+	g.Expect(verdict(h, noon)).To(Equal("well"))
+	g.Expect(verdict(Diagnose(podWith(t, backingOff(9)), InPlace{Time: noon}, h, noon), noon)).To(Equal("CrashLoopBackOff: the version's"))
+}

@@ -1,0 +1,48 @@
+package release
+
+import (
+	"slices"
+	"time"
+
+	api "github.com/kiln-operator/kiln/api/v1alpha1"
+)
+
+func (p *pass) labelled(pod Pod) bool { return pod.Release == p.release.Name }
+
+// unlabelled names the new pods that do not say yet which batch released them. A batch that is being
+// skipped takes over the bad pods of earlier ones, so that they are accepted with it.
+func (p *pass) unlabelled(i int) []string {
+	t := p.tallies[i]
+	if !t.begun {
+		return nil
+	}
+	skipping := p.skipping()
+	return names(slices.Concat(t.fresh, t.extra), func(pod Pod) bool {
+		taken := skipping && (!pod.Started || pod.NodeDown || p.failing(pod)) && pod.Batch != p.status.CurrentBatch
+		return (!p.labelled(pod) || taken) && !p.leftAlone(i, pod) && !pod.LabelsRefused
+	})
+}
+
+// inferLabels stands in for the labels of new pods that cannot be given any. Such a pod belongs to the first
+// batch that had not ended when the pod was made.
+func (p *pass) inferLabels() {
+	p.seen.Targets = slices.Clone(p.seen.Targets)
+	for i, t := range p.seen.Targets {
+		if t.LabelRefusal == "" || i >= len(p.status.Targets) {
+			continue
+		}
+		pods := slices.Clone(t.Pods)
+		for n, pod := range pods {
+			if !pod.LabelsRefused || !p.isNew(i, pod) || p.labelled(pod) {
+				continue
+			}
+			pods[n].Release, pods[n].Batch = p.release.Name, p.status.BegunBatches
+			// Creation times are to the second.
+			madeBy := func(b api.BatchStatus) bool { return b.EndTime != nil && b.EndTime.After(pod.Changed.Add(time.Second)) }
+			if first := slices.IndexFunc(p.status.Batches, madeBy); first >= 0 {
+				pods[n].Batch = p.status.Batches[first].Number
+			}
+		}
+		p.seen.Targets[i].Pods = pods
+	}
+}

@@ -1,0 +1,130 @@
+package deployment
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"maps"
+	"slices"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+
+	"github.com/kiln-operator/kiln/internal/document"
+	"github.com/kiln-operator/kiln/internal/template"
+	"github.com/kiln-operator/kiln/internal/workload"
+)
+
+// hash is the pod-template-hash for a revision's new set. It is in the native controller's alphabet, by which monitoring
+// agents tell a Deployment's name from its set's. If a set with another template has it, collided is true and it is the next free one.
+func (d *driver) hash(revision string) (hash string, collided bool) {
+	taken := func(rs set) bool { return rs.Labels[appsv1.DefaultDeploymentUniqueLabelKey] == hash }
+	for hash = rand.SafeEncodeString(revision); slices.ContainsFunc(d.sets.own, taken); collided = true {
+		next := fnv.New32a()
+		_, _ = next.Write([]byte(hash)) // A hash never fails to write.
+		hash = rand.SafeEncodeString(fmt.Sprintf("%010d", next.Sum32()))
+	}
+	return hash, collided
+}
+
+// createSet makes the ReplicaSet that the native controller would take for its own. Its template
+// must equal the Deployment's but for the hash label, or the hand-back would replace every pod again.
+func (d *driver) createSet(ctx context.Context, revision string, p pin) error {
+	created, err := d.submitSet(ctx, revision, p, workload.CreateOptions)
+	if err == nil {
+		d.sets.feed.Wrote(created)
+	}
+	return err
+}
+
+// tryAgainIfAltered is for a template whose set was stored with another template, and so is of no use. It finds
+// out by a dry run whether the next one would be too.
+func (d *driver) tryAgainIfAltered(ctx context.Context) error {
+	revision := d.state.Revision
+	if _, collided := d.hash(revision); !collided || d.sets.find(revision) >= 0 {
+		return nil
+	}
+	options := workload.CreateOptions
+	options.DryRun = workload.DryRun.DryRun
+	tried, err := d.submitSet(ctx, revision, pin{}, options)
+	if err == nil && trimSet(tried, set{}).Template.Revision != revision {
+		return errAltered
+	}
+	return err
+}
+
+var errAltered = errors.New("an admission rule changes the pod template of new ReplicaSets, so that none matches the Deployment's; have it act on Deployments or pods instead")
+
+func (d *driver) submitSet(ctx context.Context, revision string, p pin, options metav1.CreateOptions) (*document.Document, error) {
+	wanted, err := d.session.Template(d.state, revision)
+	if err != nil {
+		return nil, err
+	}
+	typed, err := wanted.Typed()
+	if err != nil {
+		return nil, err
+	}
+	hash, _ := d.hash(revision)
+	meta := metav1.ObjectMeta{
+		Name:        workload.Suffixed(d.session.Name, "-"+hash),
+		Labels:      merged(typed.Labels, map[string]string{appsv1.DefaultDeploymentUniqueLabelKey: hash}, d.pinLabels(p)),
+		Annotations: d.sizeAnnotations(),
+	}
+	owner := d.state.Object.Reference()
+	owner.Controller, owner.BlockOwnerDeletion = new(true), new(true)
+	meta.OwnerReferences = []metav1.OwnerReference{owner}
+	if revision == d.state.Revision {
+		var last int64
+		for _, rs := range d.sets.own {
+			last = max(last, rs.number)
+		}
+		meta.Annotations[annotationRevision] = strconv.FormatInt(last+1, 10)
+	}
+	u, err := d.offspring("ReplicaSet", meta, wanted, appsv1.DefaultDeploymentUniqueLabelKey, hash, p.size)
+	if err == nil {
+		u, err = d.sets.client.Create(ctx, u, options)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("creating ReplicaSet %s: %w", meta.Name, err)
+	}
+	return u, nil
+}
+
+// offspring makes a ReplicaSet or Deployment for the pods that match the Deployment's selector and one more label.
+func (d *driver) offspring(kind string, meta metav1.ObjectMeta, pods template.Template, key, value string, size int32) (*document.Document, error) {
+	pods, err := pods.WithLabel(key, value)
+	if err != nil {
+		return nil, err
+	}
+	type spec struct {
+		Replicas        int32                 `json:"replicas"`
+		MinReadySeconds int32                 `json:"minReadySeconds"`
+		Selector        *metav1.LabelSelector `json:"selector"`
+		Template        template.Template     `json:"template"`
+	}
+	selector := d.spec.Selector.DeepCopy()
+	selector.MatchLabels = merged(selector.MatchLabels, map[string]string{key: value})
+	return document.From(struct {
+		metav1.TypeMeta
+		Metadata metav1.ObjectMeta `json:"metadata"`
+		Spec     spec              `json:"spec"`
+	}{metav1.TypeMeta{APIVersion: "apps/v1", Kind: kind}, meta, spec{size, d.spec.MinReadySeconds, selector, pods}})
+}
+
+// merged joins labels. Kiln's own that are empty are left out.
+func merged(theirs map[string]string, ours ...map[string]string) map[string]string {
+	all := map[string]string{}
+	for _, some := range ours {
+		maps.Copy(all, some)
+	}
+	maps.DeleteFunc(all, func(_, value string) bool { return value == "" })
+	for key, value := range theirs {
+		if _, ok := all[key]; !ok {
+			all[key] = value
+		}
+	}
+	return all
+}
