@@ -154,7 +154,7 @@ type CheckStatus struct {
 	// +optional
 	Errors int32 `json:"errors,omitempty"`
 
-	// consecutiveErrors is how many of the latest answers in a row were broken.
+	// consecutiveErrors is how many answers were broken since the last that passed or failed.
 	// +optional
 	ConsecutiveErrors int32 `json:"consecutiveErrors,omitempty"`
 

@@ -124,7 +124,7 @@ func (p *pass) surgeWithoutRoom(t tally, want int32) int32 {
 		return 0
 	}
 	waiting := count(t.fresh, unschedulable)
-	if t.CreateFailure != "" {
+	if waiting > 0 || t.CreateFailure != "" {
 		waiting += max(want-int32(len(t.fresh)), 0)
 	}
 	return min(waiting, t.MaxSurge)

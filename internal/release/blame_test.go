@@ -208,6 +208,9 @@ var checkStories = map[string]script{
 		s.answer("errors", release.Broken).wait(20*time.Second).answer("errors", release.Pass).wait(10 * time.Second)
 		s.answer("errors", release.Broken).wait(30 * time.Second).wait(10 * time.Second)
 	}},
+	"one-broken-answer-of-a-rare-check": {1, web("v2") + `strategy: {rest: {bake: 1h}, checks: [{name: errors, at: Bake, interval: 30m}]}`, func(s *story) {
+		s.answer("errors", release.Broken).answer("errors", release.Pass).wait(time.Hour)
+	}},
 	"broken-answers-within-failure-limit": {1, web("v2") + `strategy: {checks: [{name: judge, at: Finish, failureLimit: 5}]}`, func(s *story) {
 		s.answer("judge", release.Broken).wait(40 * time.Second).steer(`strategy: {checks: [{name: judge, at: Finish, errorLimit: 0}]}`).wait(10 * time.Second)
 	}},

@@ -233,25 +233,22 @@ func (p *pass) record(check api.Check, status *api.CheckStatus, answer Answer, b
 	}
 	status.Asked++
 	status.Result, status.Message, status.LastAnswerTime = api.CheckRunning, clip(answer.Message, detailLength), p.stamp()
-	inARow := status.ConsecutiveErrors + 1
-	status.ConsecutiveErrors = 0
 	switch answer.Verdict {
 	case Undecided:
+		// It does not end a row of errors, or a Bake check that is broken and undecided by turns would never end.
 		return
 	case Pass:
-		status.Passes++
-		status.Result = api.CheckPassed
+		status.Passes, status.ConsecutiveErrors, status.Result = status.Passes+1, 0, api.CheckPassed
 	case Fail:
-		if status.Failures++; status.Failures > check.FailureLimit {
+		status.Failures, status.ConsecutiveErrors = status.Failures+1, 0
+		if status.Failures > check.FailureLimit {
 			status.Result = api.CheckFailed
 		}
 	default:
-		status.Errors, status.ConsecutiveErrors = status.Errors+1, inARow
-		if inARow <= errorLimit(check) || check.OnError == api.OnErrorIgnore && objects(check, status) {
-			// The timeout runs on, so that answers that are broken and undecided by turns come to an end.
-			return
+		status.Errors, status.ConsecutiveErrors = status.Errors+1, status.ConsecutiveErrors+1
+		if status.ConsecutiveErrors > errorLimit(check) && (check.OnError != api.OnErrorIgnore || !objects(check, status)) {
+			status.Result = brokenResult(check)
 		}
-		status.Result = brokenResult(check)
 	}
 	if check.At == api.AtBake || status.Result != api.CheckRunning {
 		status.OpenSince = nil

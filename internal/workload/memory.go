@@ -2,6 +2,7 @@ package workload
 
 import (
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -42,7 +43,9 @@ func (m *podMemory) refuseLabels(pod types.UID, err error) {
 	if m.unlabelled == nil {
 		m.unlabelled = map[types.UID]bool{}
 	}
-	m.unlabelled[pod], m.refusal = true, err.Error()
+	m.unlabelled[pod] = true
+	// The lines that follow are a diff of the pod, which may show its environment.
+	m.refusal, _, _ = strings.Cut(err.Error(), "\n")
 }
 
 // recall adds what is remembered to the pods that the watch shows.

@@ -1,8 +1,10 @@
 package e2e_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -10,6 +12,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	. "github.com/kiln-operator/kiln/test/harness"
@@ -92,9 +95,17 @@ var _ = Describe("A job check", func() {
 		Eventually(jobs, Patience, "200ms").Should(BeEmpty())
 	})
 
+	It("says why its pod cannot start", func() {
+		cronJob(UnpullableImage)
+		r := Deployment.Create("web", Size(1)).Release(V2, `strategy: {checks: `+checksAtEach(`job: {cronJob: test}`, "Start")+`}`)
+		Expect(r.AwaitMessage("ErrImagePull").Message).To(MatchRegexp(`waits for its Start check start \(Job \S+: pod \S+: `))
+		r.Steer(`strategy: {checks: ` + checksAtEach(`timeout: 1s, job: {cronJob: test}`, "Start") + `}`)
+		Expect(awaitFailedBatch(r, 1, api.ReasonCheckFailed).Message).To(And(ContainSubstring("no pass within 1s"), ContainSubstring("ErrImagePull")))
+	})
+
 	It("names a missing CronJob and a failed Job, and removes a running one on a cancel", func() {
 		web := Deployment.Create("web", Size(1))
-		r := web.Release(V2, `strategy: {checks: `+checksAtEach(`job: {cronJob: test}`, "Finish")+`}`)
+		r := web.Release(V2, `strategy: {checks: `+checksAtEach(`errorLimit: 0, job: {cronJob: test}`, "Finish")+`}`)
 		Expect(r.AwaitWaiting(api.ReasonFailure).Message).To(ContainSubstring("CronJob test"))
 
 		cronJob("fail:1")
@@ -155,6 +166,32 @@ var _ = Describe("A prometheus check", func() {
 			workloads[i].AwaitReady(Counts{V1: workloads[i].Get().Size()})
 			workloads[i].ExpectHandedBack()
 		}
+	})
+
+	It("in the manual does not hold the old version's errors against a StatefulSet's new pod of the same name", Slow, func() {
+		server, web := startCheckPrometheus(), StatefulSet.Create("web", Size(1))
+		var strategy api.Strategy
+		example := strings.NewReplacer("1m", "4s", "30s", "100ms").Replace(yamlExamplesOf("docs/checks.md", "prometheus:")[0])
+		Expect(yaml.UnmarshalStrict([]byte(example), &strategy)).To(Succeed())
+		strategy.Checks = slices.DeleteFunc(strategy.Checks, func(c api.Check) bool { return c.Prometheus == nil })
+		strategy.Checks[0].Prometheus.URL, strategy.Rest = server.URL, &api.Rest{Gates: []api.Gate{api.GateStart}}
+		count := func(failed, served int) {
+			GinkgoHelper()
+			series := fmt.Sprintf(`http_requests_total{namespace=%q,pod="web-0",`, Here().Namespace)
+			Expect(server.Set(Here().Ctx, fmt.Sprintf("%[1]scode=\"500\"} %d\n%[1]scode=\"200\"} %[3]d", series, failed, served))).To(Succeed())
+		}
+		r := web.Release(V2, "strategy: "+string(Must(json.Marshal(strategy))))
+		r.AwaitGate(1, api.GateStart)
+		count(0, 0)
+		count(1000, 0)
+		r.Approve(1)
+		served := 0
+		Eventually(func() api.BatchResult {
+			served++
+			count(1000, served)
+			return r.Status().Batches[0].Result
+		}, Patience, "100ms").ShouldNot(BeEmpty())
+		Expect(r.AwaitResult(api.ResultSucceeded).Batches[0].Checks).To(ConsistOf(HaveField("Failures", BeZero())))
 	})
 
 	It("is refused before anything is touched if its query has an unknown placeholder", func() {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -97,7 +98,7 @@ var _ = Describe("A webhook check", func() {
 	DescribeTable("that is broken",
 		func(answer http.HandlerFunc, more, why string, ignored bool) {
 			server.answer("verify", answer)
-			r := web.Release(V2, fmt.Sprintf(`strategy: {checks: [%s]}`, server.check("verify", "Start", more)))
+			r := web.Release(V2, fmt.Sprintf(`strategy: {checks: [%s]}`, server.check("verify", "Start", "interval: 50ms, "+more)))
 			if ignored {
 				Expect(r.AwaitResult(api.ResultSucceeded).Batches[0].Checks).
 					To(ConsistOf(And(HaveField("Result", api.CheckIgnored), HaveField("Message", ContainSubstring(why)))))
@@ -112,6 +113,33 @@ var _ = Describe("A webhook check", func() {
 		Entry("can be ignored", checkReplyCode(http.StatusBadGateway), "onError: Ignore,", "502", true),
 		Entry("is not the same as a refusal, which cannot be ignored", checkReplyCode(http.StatusConflict), "onError: Ignore,", "409", false),
 	)
+
+	It("puts up with a few broken answers in a row, however often", func() {
+		var asked atomic.Int32
+		server.answer("watch", func(http.ResponseWriter, *http.Request) {
+			if asked.Add(1)%4 != 0 {
+				panic(http.ErrAbortHandler)
+			}
+		})
+		r := web.Release(V2, fmt.Sprintf(`strategy: {rest: {bake: 1h}, checks: [%s]}`, server.check("watch", "Bake", "interval: 20ms,")))
+		server.awaitRequests("watch", 12)
+		Expect(r.Status().Batches[0].Result).To(BeEmpty())
+		server.answer("watch", checkReplyCode(http.StatusBadGateway))
+		status := awaitFailedBatch(r, 1, api.ReasonCheckFailed)
+		Expect(status.Batch().Checks).To(ConsistOf(HaveField("ConsecutiveErrors", int32(4))))
+	})
+
+	It("makes a bake longer by the time for which no operator could ask it", OwnOperator, func() {
+		operator := Here().Operator()
+		r := web.Release(V2, fmt.Sprintf(`strategy: {rest: {bake: 1h}, checks: [%s]}`, server.check("watch", "Bake", "interval: 100ms,")))
+		server.awaitRequests("watch", 2)
+		operator.Kill()
+		Consistently(r.Status, 2*time.Second).Should(HaveField("Phase", api.PhaseBaking))
+		operator.Start()
+		status := r.Await("unwatched time", func(s api.BatchReleaseStatus) bool { return s.Batch().Checks[0].UnwatchedSeconds > 0 })
+		end := status.Batch().BakeStartTime.Add(time.Hour + time.Duration(status.Batch().Checks[0].UnwatchedSeconds)*time.Second)
+		Expect(status.Message).To(ContainSubstring("is baking until " + end.UTC().Format(time.TimeOnly)))
+	})
 
 	It("does not use up its timeout while the release is paused", func() {
 		server.answer("board", checkReply(hook.StatusProcessing, "in review"))

@@ -173,20 +173,35 @@ var _ = Describe("The connection to another cluster", func() {
 		})
 	}
 
-	It("has a release refused if it does not come up by the deadline", func() {
-		selfAsEast().Set(relay.Dropping)
-		web := Deployment.Create("web", Size(1))
-		Expect(refusalOf(Here().Release(`strategy: {deadline: 1s}`, inCluster("east", web.To(V2))))).To(ContainSubstring("web@east is unreachable"))
+	It("blocks a release if it does not come up by the deadline, until it does", func() {
+		way, web := selfAsEast(), Deployment.Create("web", Size(1))
+		way.Set(relay.Dropping)
+		r := Here().Release(``, inCluster("east", web.To(V2)))
+		expectBlockedBy(r, "deployment/web@east is unreachable")
+		way.Set(relay.Open)
+		r.AwaitResult(api.ResultSucceeded)
 	})
 
-	It("fails a batch if it stays down past the deadline, and lets a deleted release be stopped", func() {
+	It("takes no target back if it stays down past the deadline", func() {
+		way, near, far := selfAsEast(), Deployment.Create("near", Size(2)), StatefulSet.Create("far", Size(2))
+		r := Here().Release(oneThenGateOrBack, near.To(V2), inCluster("east", far.To(V2)))
+		r.AwaitGate(1, api.GateFinish)
+		way.Set(relay.Dropping)
+		r.AwaitMessage("statefulset/far@east is unreachable")
+		r.Approve(1)
+		expectBlockedBy(r, "statefulset/far@east is unreachable")
+		Expect(near.Images()).To(Equal(Counts{V1: 1, V2: 1}))
+		way.Set(relay.Open)
+		r.AwaitResult(api.ResultSucceeded)
+	})
+
+	It("lets a deleted release be stopped while it is down", func() {
 		way, web := selfAsEast(), Deployment.Create("web", Size(2))
 		r := Here().Release(oneThenGate, inCluster("east", web.To(V2)))
 		r.AwaitGate(1, api.GateFinish)
 		way.Set(relay.Dropping)
 		r.AwaitMessage("deployment/web@east is unreachable")
-		r.Steer(`{approved: {batch: 1}, strategy: {deadline: 2s}}`)
-		Expect(r.AwaitWaiting(api.ReasonFailure).Message).To(ContainSubstring("deployment/web@east is unreachable"))
+		r.Steer(`strategy: {deadline: 1s}`)
 		r.Delete()
 		r.AwaitMessage("set spec.cancel to Stop")
 		r.Cancel(api.CancelStop)

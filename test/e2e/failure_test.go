@@ -97,7 +97,7 @@ var _ = Describe("A bad version", func() {
 			for _, bad := range [][2]string{
 				{CrashImage, "CrashLoopBackOff"}, {UnpullableImage, "ErrImagePull|ImagePullBackOff"}, {BadConfigImage, "CreateContainerConfigError"},
 			} {
-				r := web.Release(bad[0], oneThenRest)
+				r := web.Release(bad[0], `strategy: {batches: [{replicas: 1}], tolerate: {errorsFor: 100ms}}`)
 				status := awaitFailedBatch(r, 1, api.ReasonBadPods)
 				pods := web.PodsOn(bad[0])
 				Expect(pods).To(HaveLen(1))

@@ -3,6 +3,7 @@ package e2e_test
 import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	. "github.com/kiln-operator/kiln/test/harness"
@@ -26,27 +27,46 @@ var _ = Describe("A node", func() {
 
 		It("of a "+kind.Title+" that fails after its update stops the release, which goes on once it is back", kind.Labels(), func() {
 			agent := kind.Create("agent", Size(3))
-			r := agent.Release(V2, oneThenGate)
+			r := agent.Release(V2, oneThenGateOrBack)
 			r.AwaitGate(1, api.GateFinish)
 			node := agent.PodsOn(V2)[0].Spec.NodeName
 			Here().NodeDown(node)
-			Expect(awaitFailedBatch(r, 1, api.ReasonBadPods).Message).To(ContainSubstring(node))
+			r.AwaitMessage("node " + node + " went down")
+			r.Approve(1)
+			r.AwaitMessage("is waiting: node " + node)
 			Expect(agent.ReadyImages()).To(Equal(Counts{V1: 2}))
 			Here().NodeUp(node)
-			agent.AwaitReady(Counts{V1: 2, V2: 1})
-			r.Steer(`{retries: 1, approved: {batch: 1}}`)
 			r.AwaitResult(api.ResultSucceeded)
 			Expect(agent.ReadyImages()).To(Equal(Counts{V2: 3}))
 		})
 
-		It("of a "+kind.Title+" that fails after its update does not hold up the way back", kind.Labels(), func() {
+		It("of a "+kind.Title+" that an autoscaler removes after its update is not the version's fault", kind.Labels(), func() {
+			agent := kind.Create("agent", Size(3), Template(func(t *corev1.PodTemplateSpec) {
+				t.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+			}))
+			r := agent.Release(V2, oneThenGateOrBack)
+			r.AwaitGate(1, api.GateFinish)
+			node := agent.PodsOn(V2)[0].Spec.NodeName
+			Here().Kubectl("taint", "node", node, "ToBeDeletedByClusterAutoscaler=1:NoSchedule")
+			Here().NodeDown(node)
+			r.AwaitMessage("is being drained or removed")
+			r.Approve(1)
+			expectBlockedBy(r, node)
+			agent.RemoveNode(node)
+			r.AwaitResult(api.ResultSucceeded)
+			Expect(agent.ReadyImages()).To(Equal(Counts{V2: 2}))
+		})
+
+		It("of a "+kind.Title+" that stays down after its update fails the batch, and does not hold up the way back", kind.Labels(), func() {
 			agent := kind.Create("agent", Size(4))
 			r := agent.Release(V2, `strategy: {batches: [{replicas: 2, gates: [Finish]}], onFailure: Rollback}`)
 			r.AwaitGate(1, api.GateFinish)
 			node := agent.PodsOn(V2)[0].Spec.NodeName
 			Here().NodeDown(node)
+			r.AwaitMessage("went down")
+			r.Steer(`strategy: {deadline: 1s}`)
 			Expect(r.AwaitResult(api.ResultRolledBack).Message).To(ContainSubstring(node))
-			Expect(agent.ReadyImages()).To(Equal(Counts{V1: 3}))
+			Eventually(agent.ReadyImages, Patience).Should(Equal(Counts{V1: 3}))
 			agent.ExpectHandedBack()
 			Here().NodeUp(node)
 			agent.AwaitReady(Counts{V1: 4})

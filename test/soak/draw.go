@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -142,6 +143,8 @@ func (s *story) drawStrategy(action api.Action, targets []*workload) api.Strateg
 	}
 	if s.ailing {
 		strategy.Deadline = shortDeadline
+		strategy.Tolerate = cmp.Or(strategy.Tolerate, &api.Tolerate{})
+		strategy.Tolerate.ErrorsFor = "1s"
 	}
 	for s.chance(25) && len(strategy.Checks) < 3 {
 		strategy.Checks = append(strategy.Checks, api.Check{

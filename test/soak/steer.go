@@ -101,6 +101,9 @@ func (s *story) answer(ctx context.Context, r *api.BatchRelease) error {
 		return s.steer(ctx, r, "approve", fmt.Sprintf("approved: {batch: %d, gate: %s}", gate.Batch, gate.Gate))
 	case reason == api.ReasonApproval:
 		return s.steer(ctx, r, "approve", fmt.Sprintf("approved: {batch: %d, gate: null}", gate.Batch))
+	case meta.FindStatusCondition(r.Status.Conditions, api.ConditionStalled).Reason == api.ReasonBlocked:
+		// It has no failed batch to retry or skip.
+		return s.cancel(ctx, r)
 	case r.Spec.Retries < 2 && s.chance(30):
 		return s.retry(ctx, r)
 	case !slices.Contains(r.Spec.Skip, batch) && s.chance(40):

@@ -965,8 +965,8 @@ spec:
                             maxLength: 16
                             type: string
                           consecutiveErrors:
-                            description: consecutiveErrors is how many of the latest
-                              answers in a row were broken.
+                            description: consecutiveErrors is how many answers were
+                              broken since the last that passed or failed.
                             format: int32
                             type: integer
                           delayStartTime:
@@ -1209,8 +1209,8 @@ spec:
                       maxLength: 16
                       type: string
                     consecutiveErrors:
-                      description: consecutiveErrors is how many of the latest answers
-                        in a row were broken.
+                      description: consecutiveErrors is how many answers were broken
+                        since the last that passed or failed.
                       format: int32
                       type: integer
                     delayStartTime:

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/fnv"
+	"hash/crc32"
 	"maps"
 	"slices"
 	"strconv"
@@ -18,16 +18,16 @@ import (
 	"github.com/kiln-operator/kiln/internal/workload"
 )
 
-// hash is the pod-template-hash for a revision's new set. It is in the native controller's alphabet, by which monitoring
-// agents tell a Deployment's name from its set's. If a set with another template has it, collided is true and it is the next free one.
-func (d *driver) hash(revision string) (hash string, collided bool) {
-	taken := func(rs set) bool { return rs.Labels[appsv1.DefaultDeploymentUniqueLabelKey] == hash }
-	for hash = rand.SafeEncodeString(revision); slices.ContainsFunc(d.sets.own, taken); collided = true {
-		next := fnv.New32a()
-		_, _ = next.Write([]byte(hash)) // A hash never fails to write.
-		hash = rand.SafeEncodeString(fmt.Sprintf("%010d", next.Sum32()))
+// hash is the pod-template-hash for a revision's new set. It is in the native controller's alphabet, by which
+// monitoring agents tell a Deployment's name from its set's. taken lists those that were passed over, because
+// an earlier set was made with them.
+func (d *driver) hash(revision string) (hash string, taken []string) {
+	hash = rand.SafeEncodeString(revision)
+	for slices.ContainsFunc(d.sets.own, func(rs set) bool { return rs.Labels[appsv1.DefaultDeploymentUniqueLabelKey] == hash }) {
+		taken = append(taken, hash)
+		hash = rand.SafeEncodeString(fmt.Sprintf("%010d", crc32.ChecksumIEEE([]byte(hash))))
 	}
-	return hash, collided
+	return hash, taken
 }
 
 // createSet makes the ReplicaSet that the native controller would take for its own. Its template
@@ -44,7 +44,7 @@ func (d *driver) createSet(ctx context.Context, revision string, p pin) error {
 // out by a dry run whether the next one would be too.
 func (d *driver) tryAgainIfAltered(ctx context.Context) error {
 	revision := d.state.Revision
-	if _, collided := d.hash(revision); !collided || d.sets.find(revision) >= 0 {
+	if _, taken := d.hash(revision); len(taken) == 0 || d.sets.find(revision) >= 0 {
 		return nil
 	}
 	options := workload.CreateOptions

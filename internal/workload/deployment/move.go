@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
@@ -22,6 +23,10 @@ func (d *driver) moveSets(ctx context.Context, goal release.Goal, extra int32) e
 	if altered := d.tryAgainIfAltered(ctx); altered != nil {
 		// No new pod can come, so no old one may go.
 		goal.Freeze, goal.Gate = true, false
+		_, useless := d.hash(d.state.Revision)
+		for _, pod := range d.state.Live(func(pod workload.Pod) bool { return slices.Contains(useless, pod.Hash) }) {
+			goal.Revert = append(slices.Clip(goal.Revert), pod.Name)
+		}
 		return errors.Join(altered, d.sizeSets(ctx, goal, 0))
 	}
 	return d.sizeSets(ctx, goal, extra)
@@ -37,12 +42,19 @@ func (d *driver) sizeSets(ctx context.Context, goal release.Goal, extra int32) e
 		return d.createSet(ctx, d.state.Revision, pin{keep: true})
 	}
 
-	// Sets shrink, or are pinned as they are, before any grows, so the total never passes the limit.
+	// Sets shrink before any grows, so the total never passes the limit. Before that, sets are pinned as they are:
+	// the native controller would fill an empty one the moment that the last other one is empty too.
+	change := func(i int) int32 {
+		if sizes[i] == l.groups[i].size && pins[i].keep {
+			return math.MinInt32
+		}
+		return sizes[i] - l.groups[i].size
+	}
 	order := make([]int, len(sizes))
 	for i := range order {
 		order[i] = i
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(sizes[a]-l.groups[a].size, sizes[b]-l.groups[b].size) })
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(change(a), change(b)) })
 	for _, i := range order {
 		var err error
 		switch own := len(d.sets.own); {
