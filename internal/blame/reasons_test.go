@@ -72,11 +72,17 @@ func TestEveryReasonIsJudgedAsTheManualSays(t *testing.T) {
 		h := Diagnose(showing(t, k), InPlace{}, Health{}, noon)
 		g.Expect(h.Finding).To(And(HaveField("Source", k.source), HaveField("Reason", k.reason), HaveField("Rule", rule)))
 
+		beyond := func(limit Limit) Class {
+			if rule.Limit == limit {
+				return Version
+			}
+			return rule.Class
+		}
 		later, _ := h.Judge(usual, noon.Add(usual.ErrorsFor))
-		g.Expect(later.Class == Version).To(Equal(rule.Class == Version || rule.Limit == ErrorsFor), "whether %v is the version's after a minute", k)
+		g.Expect(later.Class).To(Equal(beyond(ErrorsFor)), "%v after a minute", k)
 		if k.source == Terminated {
 			third, _ := Diagnose(podWith(t, exited(2, k.reason)), InPlace{}, h, noon).Judge(usual, noon)
-			g.Expect(third.Class == Version).To(Equal(rule.Limit == Restarts), "whether %v is the version's as the third exit", k)
+			g.Expect(third.Class).To(Equal(beyond(Restarts)), "%v as the third exit", k)
 		}
 	}
 }

@@ -57,7 +57,7 @@ type entry[T any] struct {
 	uid     types.UID
 	version string
 	// removed hides an object that the owner has deleted, until the watch says so too.
-	removed bool
+	removed, terminating bool
 }
 
 // Open starts a feed, which runs until Close or the end of ctx. notify is called after every change,
@@ -129,11 +129,11 @@ func (f *Feed[O, T]) Wrote(object O) {
 	f.change(func() bool { return newer(object.GetResourceVersion(), f.version) && f.put(object) })
 }
 
-// Removed hides an object that has been deleted or evicted.
+// Removed hides an object that has been deleted or evicted, until it is seen to terminate.
 func (f *Feed[O, T]) Removed(name string, uid types.UID) {
 	f.change(func() bool {
 		e, ok := f.entries[name]
-		if ok && e.uid == uid {
+		if ok && e.uid == uid && !e.terminating {
 			e.removed = true
 			f.entries[name] = e
 		}
@@ -167,9 +167,10 @@ func (f *Feed[O, T]) put(object O) bool {
 	if before.uid != object.GetUID() {
 		before = entry[T]{}
 	}
+	terminating := object.GetDeletionTimestamp() != nil
 	f.entries[object.GetName()] = entry[T]{
 		value: f.trim(object, before.value), uid: object.GetUID(), version: object.GetResourceVersion(),
-		removed: before.removed && object.GetDeletionTimestamp() == nil,
+		removed: before.removed && !terminating, terminating: terminating,
 	}
 	return true
 }

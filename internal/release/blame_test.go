@@ -24,7 +24,8 @@ var (
 
 func (s *story) web() *model { return s.models[len(s.models)-1] }
 
-func (s *story) killForMemory(pod string, times int32) *story {
+func (s *story) killForMemory(times int32) *story {
+	const pod = "web-3"
 	return s.then(fmt.Sprintf("%s has been killed for memory %d times, and is ready again", pod, times), func() {
 		s.web().pod(pod).Restarts = blame.RestartCount{Count: times, Container: "app", Reason: blame.ReasonOOMKilled, ExitCode: 137}
 	})
@@ -64,7 +65,8 @@ func (s *story) terminated() *story {
 	return s.then("it has ended", func() { s.web().Terminating, s.web().stalled = nil, false })
 }
 
-func (s *story) setNode(what, pod string, down, leaving bool) *story {
+func (s *story) setNode(what string, down, leaving bool) *story {
+	const pod = "web-4"
 	return s.then("the node of "+pod+" "+what, func() {
 		m := s.web()
 		p := m.pod(pod)
@@ -95,14 +97,14 @@ var podStories = map[string]script{
 		s.settle().wait(20 * time.Second).steer(`retries: 1`)
 	}},
 	"kills-for-memory": {2, web("v2") + `strategy: {batches: [{replicas: 1, bake: 1h}], onFailure: Rollback}`, func(s *story) {
-		s.settle().killForMemory("web-3", 2).killForMemory("web-3", 3)
+		s.settle().killForMemory(2).killForMemory(3)
 	}},
 	"no-restart-is-tolerated": {2, web("v2") + `strategy: {batches: [{replicas: 1, bake: 1h}], tolerate: {restarts: 0}}`, func(s *story) {
-		s.settle().killForMemory("web-3", 1).wait(time.Second).steer(`retries: 1`)
+		s.settle().killForMemory(1).wait(time.Second).steer(`retries: 1`)
 	}},
 	"restarts-from-before-the-release": {2, web("v2") + `strategy: {batches: [{replicas: 1, bake: 1h}]}`, func(s *story) {
 		s.settle().then("the new pod dates from last week", func() { s.web().pod("web-3").Changed = s.now.AddDate(0, 0, -7) })
-		s.killForMemory("web-3", 20).then("it backs off", func() { s.web().crash("web-3") })
+		s.killForMemory(20).then("it backs off", func() { s.web().crash("web-3") })
 	}},
 	"evictions": {4, web("v2") + `strategy: {batches: [{replicas: 1, gates: [Finish]}], rest: {gates: [Start]}}`, func(s *story) {
 		s.settle().wait(time.Second).then("web-5 is preempted", func() { s.web().end("web-5", preempted, s.now) }).steer(`approved: {batch: 1}`)
@@ -173,14 +175,14 @@ var surroundingsStories = map[string]script{
 	}},
 	"a-cluster-out-of-reach-at-the-start": {2, web("v2"), func(s *story) { s.reach(false).wait(time.Hour).reach(true) }},
 	"a-node-that-blinks": {3, web("v2") + oneAtGate, func(s *story) {
-		s.settle().setNode("goes down", "web-4", true, false).steer(`approved: {batch: 1}`).wait(9*time.Minute).setNode("is back", "web-4", false, false)
+		s.settle().setNode("goes down", true, false).steer(`approved: {batch: 1}`).wait(9*time.Minute).setNode("is back", false, false)
 	}},
 	"a-node-that-stays-down": {3, web("v2") + oneAtGate, func(s *story) {
-		s.settle().setNode("goes down", "web-4", true, false).wait(9 * time.Minute)
+		s.settle().setNode("goes down", true, false).wait(9 * time.Minute)
 		s.then("another node is removed", func() { s.web().take("web-3"); s.web().Size-- }).wait(time.Minute)
 	}},
 	"a-node-that-is-removed": {3, web("v2") + `strategy: {batches: [{replicas: 1, bake: 1m}], onFailure: Rollback}`, func(s *story) {
-		s.settle().setNode("is tainted and goes down", "web-4", true, true).wait(time.Hour)
+		s.settle().setNode("is tainted and goes down", true, true).wait(time.Hour)
 		s.then("it is deleted", func() { s.web().take("web-4"); s.web().stalled = false }).wait(time.Minute)
 	}},
 	"a-deleted-canary": {2, web("v2") + `strategy: {style: Canary, batches: [{replicas: 1, gates: [Finish]}], onFailure: Rollback}`, func(s *story) {

@@ -68,9 +68,18 @@ type awaited struct {
 
 func (a awaited) missing() bool { return int32(len(a.pods)) < a.want }
 
-// hindrance finds the cause that a target's wait is put down to. What is wrong with the awaited pods themselves
-// comes first, since they would not be available even if all else cleared.
+// hindrance is the cause that a target's wait is put down to. Its text always has the target's problem too.
 func (p *pass) hindrance(t Target, a awaited) cause {
+	c := p.mainCause(t, a)
+	if t.Problem != "" && c.text != t.Problem {
+		c.text = clip(c.text, detailLength) + "; " + t.Problem
+	}
+	return c
+}
+
+// mainCause puts what is wrong with the awaited pods themselves first, since they would not be available even if
+// all else cleared.
+func (p *pass) mainCause(t Target, a awaited) cause {
 	var own, others []cause
 	for _, pod := range a.pods {
 		if pod.Available || pod.Reason == "" || pod.NodeDown {
@@ -211,12 +220,7 @@ func unavailableCause(t Target, a awaited) (cause, bool) {
 func (p *pass) hindranceToTemplate(t Target) cause {
 	onTemplate := func(pod Pod) bool { return pod.Revision == t.Revision && !pod.Canary }
 	off := func(pod Pod) bool { return !onTemplate(pod) && !pod.NodeDown }
-	c := p.hindrance(t, awaited{pods: filter(t.Pods, onTemplate), want: t.Size, ended: filter(t.Ended, onTemplate), old: filter(t.Pods, off)})
-	if t.Problem != "" && c.text != t.Problem {
-		// It may be the very write that would bring the template back, so it is never left out.
-		c.text = clip(c.text, detailLength) + "; " + t.Problem
-	}
-	return c
+	return p.hindrance(t, awaited{pods: filter(t.Pods, onTemplate), want: t.Size, ended: filter(t.Ended, onTemplate), old: filter(t.Pods, off)})
 }
 
 // expectedWait finds a grace period or minReadySeconds that one of some targets is waiting for. Going back and

@@ -30,6 +30,9 @@ func (j *judge) checkService(w *workload, before, after *pod) {
 	switch {
 	case before != nil && j.excuses.Removed[before.UID]:
 		taken = false
+	case removed && !j.event.Deleted && j.event.Object.GetDeletionTimestamp() == nil:
+		// Its kubelet has ended it.
+		taken = false
 	case removed && w.shrinking > 0 && len(w.pods) >= w.Size():
 		w.shrinking--
 		taken = false
