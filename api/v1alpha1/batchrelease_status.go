@@ -210,6 +210,10 @@ type Progress struct {
 	// disruption budget or a terminating pod. When that is over, time is moved on by as long as it took.
 	// +optional
 	SuspendedSince *metav1.MicroTime `json:"suspendedSince,omitempty"`
+
+	// resized is true if a target's size has changed during that wait. The deadline then starts afresh after it.
+	// +optional
+	Resized bool `json:"resized,omitempty"`
 }
 
 // Ending is the outcome of a release.

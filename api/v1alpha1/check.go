@@ -53,8 +53,8 @@ type Check struct {
 	// +optional
 	Batches []int32 `json:"batches,omitempty"`
 
-	// delay is the time before the first question of each batch. At Bake it is counted from the start of
-	// the bake. Set it to the range of a query, such as 1m for rate(errors[1m]), to leave older samples out.
+	// delay is the time before the first question of each batch. At Bake it is counted from when the bake
+	// first starts. Set it to the range of a query, such as 1m for rate(errors[1m]), to leave older samples out.
 	// +optional
 	Delay Duration `json:"delay,omitempty"`
 

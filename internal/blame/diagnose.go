@@ -26,32 +26,27 @@ func Diagnose(pod *corev1.Pod, update InPlace, previous Health, now time.Time) H
 	case pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded || pod.DeletionTimestamp != nil:
 		return Health{}
 	}
-	h := Health{seen: true, updated: update.Time, before: previous.before}
 	sameTemplate := update.Time.Equal(previous.updated)
-	if !sameTemplate {
-		h.before = previous.counts
-	}
-	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
-	for _, status := range statuses {
-		if status.RestartCount > 0 {
-			if h.counts == nil {
-				h.counts = map[string]int32{}
-			}
-			h.counts[status.Name] = status.RestartCount
-		}
-	}
-	statuses = slices.DeleteFunc(statuses, func(status corev1.ContainerStatus) bool { return update.UnderWay && !describesSpec(pod, status) })
-	for _, status := range statuses {
-		restarts := restartsOf(status)
-		if !update.Time.IsZero() {
+	h := Health{seen: true, updated: update.Time, Inherited: sameTemplate && previous.Inherited || !sameTemplate && !previous.seen}
+	var statuses []corev1.ContainerStatus
+	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		e := previous.containers[status.Name]
+		if !sameTemplate {
 			// The update restarts the container once itself.
-			restarts.Count -= h.before[status.Name] + 1
+			e = exits{all: e.restartCount + 1}
 		}
-		if restarts.Count > h.Restarts.Count {
-			h.Restarts = restarts
+		e.restartCount = status.RestartCount
+		if !update.UnderWay || describesSpec(pod, status) {
+			statuses = append(statuses, status)
+			e = h.count(e, status, previous.seen)
+		}
+		if e != (exits{}) {
+			if h.containers == nil {
+				h.containers = map[string]exits{}
+			}
+			h.containers[status.Name] = e
 		}
 	}
-	h.Restarts.Inherited = !sameTemplate && !previous.seen || sameTemplate && previous.Restarts.Inherited
 
 	h.Finding = whyNotReady(pod, statuses)
 	if h.Limit == ErrorsFor {
@@ -63,8 +58,17 @@ func Diagnose(pod *corev1.Pod, update InPlace, previous Health, now time.Time) H
 	return h
 }
 
-func restartsOf(status corev1.ContainerStatus) RestartCount {
-	r, last := RestartCount{Count: status.RestartCount, Container: status.Name}, status.LastTerminationState.Terminated
+// exits counts a container's exits. A status tells only how the last one came about, so they are added up as they are seen.
+type exits struct {
+	restartCount int32
+	// all are those accounted for. own leaves out an update in place and restarts of the node, and unseen is
+	// how many of those it had before the pod was first seen.
+	all, own, unseen int32
+}
+
+// count adds the exits that a status shows for the first time, and notes the container if it has the most.
+func (h *Health) count(e exits, status corev1.ContainerStatus, seenBefore bool) exits {
+	r, last := RestartCount{Container: status.Name}, status.LastTerminationState.Terminated
 	switch {
 	case status.State.Terminated != nil && !status.Ready:
 		// An init container that has done its work is Ready.
@@ -72,16 +76,29 @@ func restartsOf(status corev1.ContainerStatus) RestartCount {
 	case status.State.Waiting != nil:
 		r.Down = status.State.Waiting.Reason == ReasonCrashLoop
 	}
-	if r.Down {
-		r.Count++
-	}
 	if last != nil {
 		r.Reason, r.ExitCode = last.Reason, last.ExitCode
-		if ruleFor(Terminated, last.Reason).Limit != Restarts {
-			r.Count--
+	}
+	all, own := status.RestartCount, ruleFor(Terminated, r.Reason).Limit == Restarts
+	if r.Down && own {
+		all++
+	}
+	if more := all - e.all; more > 0 {
+		if !own {
+			more--
+		}
+		e.all, e.own = all, e.own+more
+		if !seenBefore {
+			e.unseen = e.own
 		}
 	}
-	return r
+	if r.Count = e.own; r.Count > h.Restarts.Count {
+		h.Restarts = r
+	}
+	if r.Count = e.own - e.unseen; r.Count > h.SeenRestarts.Count {
+		h.SeenRestarts = r
+	}
+	return e
 }
 
 func whyNotReady(pod *corev1.Pod, statuses []corev1.ContainerStatus) Finding {

@@ -115,3 +115,21 @@ func TestRestartsFromBeforeAnUpdateInPlaceDoNotCount(t *testing.T) {
 	g.Expect(verdict(h, noon)).To(Equal("well"))
 	g.Expect(verdict(Diagnose(podWith(t, backingOff(9)), InPlace{Time: noon}, h, noon), noon)).To(Equal("CrashLoopBackOff: the version's"))
 }
+
+func TestRestartsThatAreSeenCountWhateverCameBefore(t *testing.T) {
+	var h Health
+	for restarts, want := range []string{"well", "well", "well", "OOMKilled: the version's"} {
+		h = Diagnose(podWith(t, readyAfter(20+restarts, "OOMKilled")), InPlace{Time: noon}, h, noon)
+		NewWithT(t).Expect(verdict(h, noon)).To(Equal(want), "after %d restarts were seen", restarts)
+	}
+}
+
+func TestRestartsOfTheNodeNeverAddUp(t *testing.T) {
+	var h Health
+	for _, status := range []string{
+		exited(0, "Unknown"), readyAfter(1, "Unknown"), readyAfter(2, "Unknown"), exited(2, "Error"), backingOff(2), readyAfter(3, "Error"),
+	} {
+		h = Diagnose(podWith(t, status), InPlace{}, h, noon)
+	}
+	NewWithT(t).Expect(h.Restarts.Count).To(BeEquivalentTo(1))
+}

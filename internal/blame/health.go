@@ -26,14 +26,16 @@ type Health struct {
 	Finding
 	// Since is when its present error was first seen, or when it ended. The kubelet does not date an error, so
 	// an operator that has just started counts from then.
-	Since    time.Time
-	Restarts RestartCount
+	Since time.Time
+	// Restarts are those since the pod got its present template, and SeenRestarts those since it was first seen.
+	Restarts, SeenRestarts RestartCount
+	// Inherited means that Restarts may include some from before the template.
+	Inherited bool
 
-	// counts has the containers' restartCount, where it is not zero. before has it as it was before the update in
-	// place at updated.
-	counts, before map[string]int32
-	updated        time.Time
-	seen           bool
+	// containers has those that have ever exited. updated is the time of the pod's last update in place.
+	containers map[string]exits
+	updated    time.Time
+	seen       bool
 }
 
 // RestartCount is about the container of a pod that has restarted most.
@@ -45,8 +47,6 @@ type RestartCount struct {
 	Reason   string
 	ExitCode int32
 	Down     bool
-	// Inherited means that Count may include restarts from before the pod got its present template.
-	Inherited bool
 }
 
 // Finding describes the restarts, if there are any.
@@ -72,9 +72,13 @@ func (r RestartCount) Finding() Finding {
 // Judge returns the finding that counts now: of class Version if the tolerance is used up. If waiting alone will
 // use it up, it also says when.
 func (h Health) Judge(tolerance Tolerance, now time.Time) (f Finding, limitAt time.Time) {
-	// Three restarts in a pod's first minute are a crash loop. Three over its last half year are not, unless it is backing off now.
-	if h.Restarts.Count > tolerance.Restarts && (!h.Restarts.Inherited || h.Reason == ReasonCrashLoop) {
-		f = h.Restarts.Finding()
+	restarts := h.Restarts
+	if h.Inherited && h.Reason != ReasonCrashLoop {
+		// Three restarts over a pod's last half year are no crash loop, unless it is backing off now.
+		restarts = h.SeenRestarts
+	}
+	if restarts.Count > tolerance.Restarts {
+		f = restarts.Finding()
 		f.Class = Version
 		return f, time.Time{}
 	}

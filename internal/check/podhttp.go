@@ -91,7 +91,7 @@ func askPod(ctx context.Context, client *http.Client, check *api.PodHTTPCheck, p
 			return broken("pod %s: %s", pod.Name, explain(err))
 		}
 		if hungUp(err) {
-			return broken("pod %s closed the connection without an answer; if a service mesh requires mTLS, exempt the port or use a job check", pod.Name)
+			return broken("pod %s closed the connection without an answer; its handler crashed, or a service mesh requires mTLS (then exempt the port, or use a job check)", pod.Name)
 		}
 		return fail("pod %s: %s", pod.Name, explain(err))
 	}

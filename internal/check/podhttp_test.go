@@ -67,7 +67,7 @@ func TestAPodIsNotBlamedForItsMesh(t *testing.T) {
 	reset.Start()
 	t.Cleanup(reset.Close)
 	for _, s := range []*httptest.Server{reset, serve(t, hangUp)} {
-		b.Expect(b.ask(podQuestion(s))).To(say(release.Broken, "pod web-0 closed the connection without an answer; if a service mesh"))
+		b.Expect(b.ask(podQuestion(s))).To(say(release.Broken, "pod web-0 closed the connection without an answer; its handler crashed, or a service mesh"))
 	}
 
 	// Nothing listens on the same port of another loopback address.

@@ -66,10 +66,17 @@ func runQuery(ctx context.Context, s server, q release.Question, parsed query, t
 	}
 	// Thanos and Mimir warn when a part of the data is missing, which can hide errors as well as successes.
 	// Prometheus 2 puts its hints about the query among the warnings too.
-	if i := slices.IndexFunc(warnings, func(warning string) bool { return !strings.HasPrefix(warning, "PromQL info:") }); i >= 0 {
-		return undecided("the answer may be partial; the server warns: %s", warnings[i])
+	answer := judgeResult(q.Check.Prometheus, value)
+	i := slices.IndexFunc(warnings, func(warning string) bool { return !strings.HasPrefix(warning, "PromQL info:") })
+	if i < 0 {
+		return answer
 	}
-	return judgeResult(q.Check.Prometheus, value)
+	answer.Message += "; the answer may be partial, as the server warns: " + warnings[i]
+	// An undecided check that times out can be ignored, which a value out of bounds must not be.
+	if answer.Verdict == release.Pass || answer.Verdict == release.Fail && q.Check.OnError != api.OnErrorIgnore {
+		answer.Verdict = release.Undecided
+	}
+	return answer
 }
 
 // throttled is all that the library tells of HTTP 429.

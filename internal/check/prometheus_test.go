@@ -5,6 +5,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/release"
 	"github.com/kiln-operator/kiln/test/harness/prometheus"
 )
@@ -82,13 +83,18 @@ func TestOddRepliesToAQueryNeverPass(t *testing.T) {
 
 func TestAPartialOrThrottledAnswerDecidesNothing(t *testing.T) {
 	b := newBench(t, nil)
+	onError := api.OnErrorFail
 	ask := func(code int, value, warning string) release.Answer {
 		body := `{"status": "success", "data": {"resultType": "scalar", "result": [1, "` + value + `"]}, "warnings": ["` + warning + `"]}`
-		return b.ask(question(promQL(serve(t, reply(code, body)).URL, "1")))
+		q := question(promQL(serve(t, reply(code, body)).URL, "1"))
+		q.Check.OnError = onError
+		return b.ask(q)
 	}
 	for _, value := range []string{"0.5", "2"} {
-		b.Expect(ask(200, value, "store 2 did not answer")).To(say(release.Undecided, "may be partial; the server warns: store 2 did not answer"))
+		b.Expect(ask(200, value, "store 2 did not answer")).To(say(release.Undecided, "may be partial, as the server warns: store 2 did not answer"))
 	}
 	b.Expect(ask(200, "0.5", "PromQL info: metric might not be a counter")).To(say(release.Pass, "0.5"))
 	b.Expect(ask(429, "0.5", "")).To(say(release.Undecided, "HTTP 429"))
+	onError = api.OnErrorIgnore
+	b.Expect(ask(200, "2", "store 2 did not answer")).To(say(release.Fail, "2 is above max 1"))
 }

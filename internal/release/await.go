@@ -20,7 +20,7 @@ func (p *pass) await(halt *wait, meets criterion) (w *wait, done bool) {
 	var score int32
 	var lack string
 	var worst cause
-	var suspects []int
+	var atFault []int
 	tolerable := true
 	for i, t := range p.tallies {
 		if !t.begun {
@@ -44,7 +44,7 @@ func (p *pass) await(halt *wait, meets criterion) (w *wait, done bool) {
 			}
 		}
 		if required && !c.suspends() {
-			suspects = append(suspects, i)
+			atFault = append(atFault, i)
 		}
 		tolerable = tolerable && !required
 	}
@@ -54,7 +54,7 @@ func (p *pass) await(halt *wait, meets criterion) (w *wait, done bool) {
 	case halt != nil:
 		return halt, false
 	case !tolerable && p.overdue(score, worst):
-		return p.expire(lack, worst, suspects), false
+		return p.expire(lack, worst, atFault), false
 	}
 	return &wait{message: p.inBatch("is under way: %s", lack)}, false
 }
@@ -67,7 +67,7 @@ func (p *pass) awaitedIn(i int) awaited {
 		want = p.smokeWant(t)
 	}
 	excused := func(pod Pod) bool { return p.excused(i, pod) }
-	return awaited{pods: t.fresh, want: want, spare: t.tolerance + count(t.fresh, func(pod Pod) bool { return excused(pod) && !pod.Available }), ended: t.ended, old: t.old}
+	return awaited{pods: t.fresh, want: want, spare: t.tolerance + count(t.fresh, func(pod Pod) bool { return excused(pod) && !pod.Available }), ended: t.justEnded, old: t.old}
 }
 
 // sample is how many new pods can be out of traffic at once. More would exceed the workload's limits,

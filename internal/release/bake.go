@@ -62,10 +62,12 @@ func (p *pass) bakeTime(halt *wait) (w *wait, done bool) {
 	if p.spec.Promote {
 		length = 0
 	}
-	if i, pod, broken := p.bakeBroken(); broken && length > 0 {
-		if unsteady := p.restartBake(pod); unsteady != "" {
-			return p.fail(failure{reason: api.ReasonDeadlineExceeded, message: unsteady, class: blame.Version, suspects: []int{i}}), false
+	if i, pod, broken := p.lostReadiness(func(pod Pod) bool { return !pod.LostToNode }); broken && length > 0 {
+		if unsteady := p.noteUnsteady(pod); unsteady != "" {
+			return p.fail(failure{reason: api.ReasonDeadlineExceeded, message: unsteady, class: blame.Version, atFault: []int{i}}), false
 		}
+	} else if why := p.disruption(); why != "" && length > 0 {
+		p.disruptBake(why)
 	}
 	lack, whole := p.await(halt, p.whole)
 	if !whole && (batch.BakeStartTime == nil || batch.Result == api.BatchFailed || lack == nil) {
@@ -95,20 +97,35 @@ func (p *pass) bakeTime(halt *wait) (w *wait, done bool) {
 	return w, passed
 }
 
-// restartBake starts the bake again for a pod that lost readiness. If that has happened too much, it says so.
+// restartBake has the bake begin again once the batch is whole.
+func (p *pass) restartBake() {
+	batch := p.status.Batch()
+	batch.BakeStartTime = nil
+	for i := range batch.Checks {
+		batch.Checks[i].UnwatchedSeconds = 0
+	}
+}
+
+// disruptBake starts a running bake again for a cause that is not held against the version.
+func (p *pass) disruptBake(why string) {
+	if batch := p.status.Batch(); batch.BakeStartTime != nil && batch.BakeEndTime == nil {
+		p.warn("BakeRestarted", "%s", p.inBatch("bakes again: %s", why))
+		p.restartBake()
+		batch.UnsteadySince = nil
+	}
+}
+
+// noteUnsteady starts the bake again for a pod that lost readiness. If that has happened too much, it says so.
 // With a deadline of 10m, lapses at 12:00, 12:06 and 12:12 are too much. So is a sixth, even if they are hours apart,
 // or a long bake might never end.
-func (p *pass) restartBake(pod Pod) (unsteady string) {
+func (p *pass) noteUnsteady(pod Pod) (unsteady string) {
 	batch := p.status.Batch()
 	if batch.UnsteadySince == nil || p.now.Sub(batch.BakeStartTime.Time) >= p.deadline() {
 		batch.UnsteadySince = p.stamp()
 		batch.BakeRestarts++
 		p.warn("BakeRestarted", "%s", p.inBatch("bakes again: pod %s did not stay ready", pod.Name))
 	}
-	batch.BakeStartTime = nil
-	for i := range batch.Checks {
-		batch.Checks[i].UnwatchedSeconds = 0
-	}
+	p.restartBake()
 	switch {
 	case batch.BakeRestarts > maxBakeRestarts:
 		return fmt.Sprintf("the bake was broken %d times by pods such as %s, which did not stay ready", batch.BakeRestarts, pod.Name)
@@ -118,27 +135,39 @@ func (p *pass) restartBake(pod Pod) (unsteady string) {
 	return ""
 }
 
-// bakeBroken names a pod that has not stayed ready since the bake began, if more than those tolerated
-// have not, or if none of the pods that began the bake is left.
-func (p *pass) bakeBroken() (target int, pod Pod, broken bool) {
+// lostReadiness names a matching pod that has not stayed ready since the bake began, if more than those tolerated have not.
+func (p *pass) lostReadiness(match func(Pod) bool) (target int, pod Pod, found bool) {
 	start := p.status.Batch().BakeStartTime
 	if start == nil {
 		return 0, Pod{}, false
 	}
 	for i, t := range p.tallies {
-		lapsed := slices.DeleteFunc(slices.Clone(t.fresh), func(pod Pod) bool {
+		lapsed := filter(t.fresh, func(pod Pod) bool {
 			began := pod.Created.Add(time.Second).Before(start.Time)
-			return p.excused(i, pod) || !pod.LostReady.After(start.Time) && (!began || pod.Available && !pod.ReadySince.After(start.Time))
+			lapsed := pod.LostReady.After(start.Time) || began && (!pod.Available || pod.ReadySince.After(start.Time))
+			return lapsed && match(pod) && !p.excused(i, pod)
 		})
 		if int32(len(lapsed)) > t.tolerance && t.begun {
 			return i, lapsed[0], true
 		}
-		witness := func(pod Pod) bool { return !pod.Created.After(start.Time) }
-		if len(t.fresh) > 0 && t.begun && !slices.ContainsFunc(t.fresh, witness) {
-			return i, t.fresh[0], true
-		}
 	}
 	return 0, Pod{}, false
+}
+
+// disruption says what has broken the bake from outside, if anything has: a node that did not report, or a drain
+// that left none of the pods that began it.
+func (p *pass) disruption() string {
+	if _, _, found := p.lostReadiness(anyPod); found {
+		return "the node of a new pod was not ready"
+	}
+	start := p.status.Batch().BakeStartTime
+	for i, t := range p.tallies {
+		began := func(pod Pod) bool { return !pod.Created.After(start.Time) }
+		if start != nil && len(t.fresh) > 0 && t.begun && !slices.ContainsFunc(t.fresh, began) {
+			return fmt.Sprintf("every new pod of %s has been replaced", p.ref(i))
+		}
+	}
+	return ""
 }
 
 func (p *pass) closeBatch(result api.BatchResult) {

@@ -78,7 +78,9 @@ func (p *pass) step(halt *wait) *wait {
 		return p.standStill(halt, cause{class: blame.Surroundings, text: blind})
 	}
 	if i := slices.IndexFunc(p.tallies, tally.nodesDown); i >= 0 {
-		return p.standStill(halt, p.tallies[i].nodeCause(), i)
+		c := p.tallies[i].nodeCause()
+		p.disruptBake(c.text)
+		return p.standStill(halt, c, i)
 	}
 	switch p.status.Phase {
 	case api.PhaseStarting:
@@ -95,15 +97,15 @@ func (p *pass) step(halt *wait) *wait {
 }
 
 // standStill waits for a cause that keeps the batch from being judged, in any phase. A gate that was waiting
-// can still be opened. suspects are the targets that are at fault if the cause turns out to be the version's.
-func (p *pass) standStill(halt *wait, c cause, suspects ...int) *wait {
+// can still be opened. atFault are the targets to blame if the cause turns out to be the version's.
+func (p *pass) standStill(halt *wait, c cause, atFault ...int) *wait {
 	gate := p.release.Status.WaitingFor
 	atGate := gate != nil && !p.opened(gate.Batch, gate.Gate)
 	// While a person is awaited nothing is held up, but a version that may have taken a node down must not stay for good.
 	timed := halt == nil && !atGate || c.class != blame.Surroundings
 	switch {
 	case timed && p.overdueBlind(c):
-		return p.expire(c.text, c, suspects)
+		return p.expire(c.text, c, atFault)
 	case atGate:
 		return &wait{message: p.inBatch("waits at its %s gate, and %s", gate.Gate, c.text), person: api.ReasonApproval, gate: gate}
 	}

@@ -16,10 +16,11 @@ const (
 )
 
 var (
-	overItsLimit = blame.Finding{Source: blame.Stopped, Rule: blame.Rule{Class: blame.Version}, Reason: "Evicted", Message: "it used too much storage"}
-	preempted    = blame.Finding{Source: blame.Stopped, Rule: blame.Rule{Class: blame.Surroundings}, Reason: "Preempting"}
-	forbidden    = blame.Finding{Source: blame.Rejected, Rule: blame.Rule{Limit: blame.Restarts}, Reason: "SysctlForbidden"}
-	noRoom       = blame.Finding{Source: blame.Rejected, Reason: "OutOfcpu"}
+	overItsLimit  = blame.Finding{Source: blame.Stopped, Rule: blame.Rule{Class: blame.Version}, Reason: "Evicted", Message: "it used too much storage"}
+	preempted     = blame.Finding{Source: blame.Stopped, Rule: blame.Rule{Class: blame.Surroundings}, Reason: "Preempting"}
+	forbidden     = blame.Finding{Source: blame.Rejected, Rule: blame.Rule{Limit: blame.Restarts}, Reason: "SysctlForbidden"}
+	underPressure = blame.Finding{Source: blame.Rejected, Rule: blame.Rule{Class: blame.Surroundings}, Reason: "Evicted"}
+	noRoom        = blame.Finding{Source: blame.Rejected, Reason: "OutOfcpu"}
 )
 
 func (s *story) web() *model { return s.models[len(s.models)-1] }
@@ -131,6 +132,29 @@ var podStories = map[string]script{
 	"a-pod-that-keeps-losing-readiness-is-not-waited-out": {1, web("v2"), func(s *story) {
 		s.readyForAnHour().wait(30*time.Minute).then("it has lost readiness twice", func() { s.web().pod("web-2").Lapses = 2 }).wait(10 * time.Minute)
 	}},
+	"an-old-pod-that-keeps-losing-readiness": {2, web("v2") + oneAndBack, func(s *story) {
+		s.web().stalled = true
+		old := s.web().pod("web-1")
+		old.Available, old.AvailableAt, old.Lapses = false, s.now.Add(time.Hour), 2
+		s.settle().wait(10 * time.Minute)
+	}},
+	"a-node-under-pressure-does-not-excuse-a-broken-pod": {3, web("stuck") + `strategy: {batches: [{replicas: 2}], onFailure: Rollback}`, func(s *story) {
+		s.settle().wait(time.Second).then("the other pod is made again, and rejected", func() {
+			s.web().take("web-5")
+			s.web().add("stuck", s.now, false)
+			s.web().end("web-6", underPressure, s.now)
+			s.web().stalled = true
+		}).wait(10*time.Minute).then("pods move again", func() { s.web().stalled = false })
+	}},
+	"drains-in-a-bake": {2, web("v2") + `strategy: {batches: [{replicas: 1, bake: 30m}], onFailure: Rollback}`, func(s *story) {
+		s.settle()
+		for _, pod := range []string{"web-3", "web-4", "web-5"} {
+			s.wait(6*time.Minute).then(pod+" is drained", func() { s.web().take(pod) })
+		}
+		s.wait(time.Minute).then("the node of web-6 does not report for a moment", func() {
+			s.web().pod("web-6").LostReady, s.web().pod("web-6").LostToNode = s.now, true
+		}).wait(30 * time.Minute)
+	}},
 	"two-blips-hours-apart": {2, web("v2") + `strategy: {batches: [{replicas: 1, bake: 6h}], onFailure: Rollback}`, func(s *story) {
 		s.settle().wait(time.Hour).blip("web-3").wait(3 * time.Hour).blip("web-3").wait(6 * time.Hour)
 	}},
@@ -166,6 +190,18 @@ var surroundingsStories = map[string]script{
 		s.web().Problem = "pod web-1 cannot be evicted"
 		s.settle().wait(time.Hour).then("the budget allows it", func() { s.web().Problem = "" })
 	}},
+	"a-disruption-budget-and-an-autoscaler": {4, web("v2") + oneAndBack, func(s *story) {
+		s.web().Problem, s.web().MaxSurge = "pod web-1 cannot be evicted", 0
+		s.settle().wait(8*time.Minute).then("the size becomes 3", func() { s.web().Size, s.web().stalled = 3, true; s.web().take("web-4") }).wait(2 * time.Minute)
+		s.then("the budget allows it", func() { s.web().Problem, s.web().stalled = "", false })
+	}},
+	"a-volume-that-the-old-pod-still-has": {1, web("v2") + oneAndBack, func(s *story) {
+		s.terminate("web-1", time.Hour)
+		s.settle().then("the new pod waits for its volume", func() {
+			s.web().add("v2", s.now, false)
+			s.web().pod("web-2").Finding = blame.Finding{Source: blame.Waiting, Reason: "ContainerCreating"}
+		}).wait(59*time.Minute).terminated().then("the volume is attached", func() { s.web().pod("web-2").Finding = blame.Finding{} })
+	}},
 	"a-controller-that-is-down": {2, web("v2") + oneAndBack, func(s *story) {
 		s.web().stalled, s.web().Lagging = true, true
 		s.settle().wait(time.Hour).steer(`cancel: Rollback`)
@@ -195,9 +231,10 @@ var surroundingsStories = map[string]script{
 			s.web().pod("web-5").Health, s.web().stalled = blame.Health{Finding: pullError, Since: s.now}, true
 		}).wait(10 * time.Minute)
 	}},
-	"labels-are-refused": {4, web("v2") + `strategy: {batches: [{replicas: 1, gates: [Finish]}], rest: {batchSize: 1}}`, func(s *story) {
+	"labels-are-refused": {4, web("v2") + `strategy: {batches: [{replicas: 1, gates: [Finish]}], rest: {gates: [Start]}}`, func(s *story) {
 		s.web().LabelRefusal, s.web().MaxUnavailable = "pod updates may not change fields", 2
 		s.settle().wait(time.Minute).then("the new pod crashes", func() { s.web().crash("web-5") }).steer(`skip: [1]`)
+		s.then("the operator restarts", func() { s.web().LabelRefusal, s.web().pod("web-5").LabelsRefused = "", false }).steer(`approved: {batch: 2}`)
 	}},
 	"warnings": {2, web("v2") + `strategy: {deferTraffic: true}`, func(s *story) {
 		s.web().Recreates, s.web().Pods[0].LoadBalancerGate = true, "target-health.elbv2.k8s.aws/web"

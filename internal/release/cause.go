@@ -46,14 +46,14 @@ func (p *pass) predates(pod Pod) bool {
 
 // finding is what is wrong with a live pod now, judged by the release's tolerance.
 func (p *pass) finding(pod Pod) blame.Finding {
-	pod.Restarts.Inherited = pod.Restarts.Inherited || p.predates(pod)
+	pod.Inherited = pod.Inherited || p.predates(pod)
 	finding, limitAt := pod.Judge(p.tolerance(), p.now)
 	p.wakeAt(limitAt)
 	return finding
 }
 
-// failing reports whether a pod is bad, or shows an error that will make it so.
-func (p *pass) failing(pod Pod) bool { return !pod.NodeDown && p.finding(pod).Failing() }
+// needsReplacing reports whether a pod is bad, or shows an error that will make it so.
+func (p *pass) needsReplacing(pod Pod) bool { return !pod.NodeDown && p.finding(pod).Failing() }
 
 func unschedulable(pod Pod) bool { return pod.Reason == corev1.PodReasonUnschedulable }
 
@@ -67,6 +67,14 @@ type awaited struct {
 }
 
 func (a awaited) missing() bool { return int32(len(a.pods)) < a.want }
+
+// first returns the awaited pods that match, or else the target's other pods that do, whose trouble is not the version's.
+func (a awaited) first(t Target, match func(Pod) bool) (blame.Class, []Pod) {
+	if pods := filter(a.pods, match); len(pods) > 0 {
+		return blame.Unknown, pods
+	}
+	return blame.Surroundings, filter(t.Pods, match)
+}
 
 // hindrance is the cause that a target's wait is put down to. Its text always has the target's problem too.
 func (p *pass) hindrance(t Target, a awaited) cause {
@@ -94,7 +102,9 @@ func (p *pass) mainCause(t Target, a awaited) cause {
 			own = append(own, c)
 		}
 	}
-	if c, ok := a.rejection(); ok {
+	// A pod that no kubelet has looked at may be the next to be rejected. One that was accepted speaks for itself.
+	accepted := int32(len(own)) - count(a.pods, func(pod Pod) bool { return pod.Reason == blame.ReasonPending })
+	if c, ok := a.rejection(); ok && accepted <= a.spare {
 		return c
 	}
 	if int32(len(own)) > a.spare {
@@ -113,7 +123,7 @@ func (p *pass) mainCause(t Target, a awaited) cause {
 	case len(others) > 0:
 		return others[0]
 	}
-	if c, ok := minReadyCause(t); ok {
+	if c, ok := minReadyCause(t, a); ok {
 		return c
 	}
 	if isTerminating {
@@ -140,8 +150,8 @@ func (p *pass) mainCause(t Target, a awaited) cause {
 }
 
 func (p *pass) podCause(t Target, pod Pod) cause {
-	if unschedulable(pod) {
-		// The pod that it replaces may still have the room, the host port or the node that it needs.
+	if unschedulable(pod) || pod.Source == blame.Waiting && pod.Class == blame.Unknown {
+		// The pod that it replaces may still have the room, the host port or the volume that it needs.
 		replaced := func(old Pod) bool {
 			return !old.Deleted.After(pod.Created.Add(replacedWithin)) && p.status.StartTime != nil && !old.Deleted.Before(p.status.StartTime.Time)
 		}
@@ -186,14 +196,15 @@ func (p *pass) terminatingCause(t Target, match func(Pod) bool) (cause, bool) {
 
 // minReadyCause names a pod that only waits for minReadySeconds. One that has lost readiness twice is not waited
 // out, or it could keep the deadline from ever running.
-func minReadyCause(t Target) (cause, bool) {
-	pods := filter(t.Pods, func(pod Pod) bool { return !pod.AvailableAt.IsZero() && !pod.NodeDown })
+func minReadyCause(t Target, a awaited) (cause, bool) {
+	waiting := func(pod Pod) bool { return !pod.AvailableAt.IsZero() && !pod.NodeDown }
+	class, pods := a.first(t, waiting)
 	if len(pods) == 0 {
 		return cause{}, false
 	}
 	pod := slices.MaxFunc(pods, func(a, b Pod) int { return a.AvailableAt.Compare(b.AvailableAt) })
 	if pod.Lapses > 1 {
-		return cause{text: fmt.Sprintf("pod %s does not stay ready for its minReadySeconds", pod.Name)}, true
+		return cause{class: class, text: fmt.Sprintf("pod %s does not stay ready for its minReadySeconds", pod.Name)}, true
 	}
 	text := fmt.Sprintf("pod %s is ready, and its minReadySeconds end at %s", pod.Name, clock(pod.AvailableAt))
 	return cause{class: blame.Passing, text: text, until: pod.AvailableAt}, true
@@ -206,10 +217,7 @@ func unavailableCause(t Target, a awaited) (cause, bool) {
 	if len(a.old) == 0 || t.Size-up < max(t.MaxUnavailable, 1) {
 		return cause{}, false
 	}
-	class, pods := blame.Unknown, filter(a.pods, down)
-	if len(pods) == 0 {
-		class, pods = blame.Surroundings, filter(t.Pods, down)
-	}
+	class, pods := a.first(t, down)
 	if len(pods) == 0 {
 		return cause{}, false
 	}

@@ -48,7 +48,7 @@ func (p *pass) ask(at api.CheckPoint, until time.Time) (w *wait, passed bool) {
 		settled := p.follow(check, status, until)
 		if status.Result == api.CheckFailed {
 			message := fmt.Sprintf("check %s: %s", check.Name, status.Message)
-			return p.fail(failure{reason: api.ReasonCheckFailed, message: message, class: blame.Version, suspects: p.judgedBy(answer)}), false
+			return p.fail(failure{reason: api.ReasonCheckFailed, message: message, class: blame.Version, atFault: p.judgedBy(answer)}), false
 		}
 		if !settled && w == nil {
 			note := status.Message

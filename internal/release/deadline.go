@@ -27,7 +27,7 @@ func (p *pass) deadline() time.Duration { return p.spec.Strategy.Deadline.Or(def
 // from the hour's tenth minute to its end, and the pods then have 6m more.
 func (p *pass) overdue(score int32, c cause) bool {
 	p.timed = true
-	if p.status.Progress == nil || score > p.status.Progress.Best {
+	if was := p.status.Progress; was == nil || was.Resized && !c.suspends() || !was.Resized && score > was.Best {
 		p.status.Progress = &api.Progress{Time: *p.stamp(), Best: score}
 	}
 	progress := p.status.Progress
@@ -42,6 +42,16 @@ func (p *pass) overdue(score int32, c cause) bool {
 		progress.Time.Time, progress.SuspendedSince = progress.Time.Add(p.now.Sub(progress.SuspendedSince.Time)), nil
 	}
 	return p.reached(p.expiry(progress.Time.Time, p.deadline()))
+}
+
+// restartDeadline is for a change of size, after which scores cannot be compared. A clock that is stopped starts
+// afresh only when it runs again, or an autoscaler could keep a blocked release from ever saying so.
+func (p *pass) restartDeadline() {
+	if progress := p.status.Progress; progress != nil && progress.SuspendedSince != nil {
+		progress.Resized = true
+		return
+	}
+	p.status.Progress = nil
 }
 
 // overdueBlind runs the deadline for a wait in which no progress can be seen.

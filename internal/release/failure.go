@@ -15,8 +15,8 @@ type failure struct {
 	reason, message string
 	// class is Version, or Surroundings for a failure that only a person can mend. That one never goes back by itself.
 	class blame.Class
-	// suspects are the targets at fault.
-	suspects []int
+	// atFault are the targets whose new template is to blame.
+	atFault []int
 }
 
 // fault finds what fails the batch at once, in any of its phases. Its reason is empty if nothing does.
@@ -60,7 +60,7 @@ func (p *pass) badVersion() (f failure) {
 				f.message += fmt.Sprintf("; %s bad too", plural(more, "more pod is", "more pods are"))
 			}
 		}
-		f.suspects = append(f.suspects, i)
+		f.atFault = append(f.atFault, i)
 	}
 	return f
 }
@@ -68,7 +68,7 @@ func (p *pass) badVersion() (f failure) {
 // badIn lists a target's bad pods. Pods that a kubelet rejected for what they ask for are among them only if no
 // new pod has started anywhere: otherwise it is that node which differs, and not the version that is broken.
 func (p *pass) badIn(t tally) []Pod {
-	rejected := filter(t.ended, func(pod Pod) bool { return pod.Limit == blame.Restarts })
+	rejected := filter(t.justEnded, func(pod Pod) bool { return pod.Limit == blame.Restarts })
 	accepted := func(pod Pod) bool { return pod.Reason != blame.ReasonPending && !unschedulable(pod) }
 	if int32(len(rejected)) > p.tolerance().Restarts && !slices.ContainsFunc(t.fresh, accepted) {
 		return slices.Concat(t.blamed(), rejected)
@@ -77,12 +77,12 @@ func (p *pass) badIn(t tally) []Pod {
 }
 
 // expire ends a wait at its deadline, as its cause deserves. It returns nil if the phase has changed.
-func (p *pass) expire(lack string, c cause, suspects []int) *wait {
+func (p *pass) expire(lack string, c cause, atFault []int) *wait {
 	if c.class == blame.Surroundings {
 		return p.blocked(p.inBatch("has been"), lack)
 	}
 	message := fmt.Sprintf("no progress for %s: %s", short(p.deadline()), lack)
-	return p.fail(failure{reason: api.ReasonDeadlineExceeded, message: message, class: blame.Version, suspects: suspects})
+	return p.fail(failure{reason: api.ReasonDeadlineExceeded, message: message, class: blame.Version, atFault: atFault})
 }
 
 // blocked is the wait of a release that its surroundings have held up for as long as its deadline.
@@ -107,7 +107,7 @@ func (p *pass) fail(f failure) *wait {
 		})
 	}
 	for i, t := range p.tallies {
-		p.status.Targets[i].Blameless = f.class == blame.Version && (!slices.Contains(f.suspects, i) || !t.tried())
+		p.status.Targets[i].Blameless = f.class == blame.Version && (!slices.Contains(f.atFault, i) || !t.tried())
 	}
 	p.status.ObservedRetries = p.spec.Retries
 	p.Questions, p.timed, p.status.Progress = nil, false, nil
@@ -125,7 +125,7 @@ func (p *pass) fail(f failure) *wait {
 
 // tried reports whether the release has tried to start a pod on the target's new template.
 func (t tally) tried() bool {
-	return t.begun && (len(t.fresh)+len(t.extra)+len(t.ended) > 0 || t.CreateFailure != "")
+	return t.begun && (len(t.fresh)+len(t.extra)+len(t.justEnded) > 0 || t.CreateFailure != "")
 }
 
 // forgetBlame is for a failure that a person has retried or skipped.
@@ -193,7 +193,7 @@ func (p *pass) retry() {
 	}
 	for i, t := range p.tallies {
 		for _, pod := range slices.Concat(t.fresh, t.extra) {
-			if !t.begun || p.excused(i, pod) || !p.failing(pod) {
+			if !t.begun || p.excused(i, pod) || !p.needsReplacing(pod) {
 				continue
 			}
 			if again.ReplaceUntil == nil || pod.Created.After(again.ReplaceUntil.Time) {

@@ -18,29 +18,30 @@ func (p *pass) unlabelled(i int) []string {
 	}
 	skipping := p.skipping()
 	return names(slices.Concat(t.fresh, t.extra), func(pod Pod) bool {
-		taken := skipping && (!pod.Started || pod.NodeDown || p.failing(pod)) && pod.Batch != p.status.CurrentBatch
+		taken := skipping && (!pod.Started || pod.NodeDown || p.needsReplacing(pod)) && pod.Batch != p.status.CurrentBatch
 		return (!p.labelled(pod) || taken) && !p.leftAlone(i, pod) && !pod.LabelsRefused
 	})
 }
 
 // inferLabels stands in for the labels of new pods that cannot be given any. Such a pod belongs to the first
-// batch that had not ended when the pod was made.
+// batch that had not ended when the pod was made. An operator that has just started knows of the refusals only
+// by their warning, and must not forget which pods a skipped batch had.
 func (p *pass) inferLabels() {
 	p.seen.Targets = slices.Clone(p.seen.Targets)
 	for i, t := range p.seen.Targets {
-		if t.LabelRefusal == "" || i >= len(p.status.Targets) {
+		if i >= len(p.status.Targets) || t.LabelRefusal == "" && !p.warned(p.unlabelledWarning(i)) {
 			continue
 		}
 		pods := slices.Clone(t.Pods)
 		for n, pod := range pods {
-			if !pod.LabelsRefused || !p.isNew(i, pod) || p.labelled(pod) {
-				continue
-			}
-			pods[n].Release, pods[n].Batch = p.release.Name, p.status.BegunBatches
 			// Creation times are to the second.
 			madeBy := func(b api.BatchStatus) bool { return b.EndTime != nil && b.EndTime.After(pod.Changed.Add(time.Second)) }
-			if first := slices.IndexFunc(p.status.Batches, madeBy); first >= 0 {
-				pods[n].Batch = p.status.Batches[first].Number
+			switch first := slices.IndexFunc(p.status.Batches, madeBy); {
+			case !p.isNew(i, pod) || p.labelled(pod):
+			case first >= 0:
+				pods[n].Release, pods[n].Batch, pods[n].LabelsRefused = p.release.Name, p.status.Batches[first].Number, true
+			case pod.LabelsRefused:
+				pods[n].Release, pods[n].Batch = p.release.Name, p.status.BegunBatches
 			}
 		}
 		p.seen.Targets[i].Pods = pods

@@ -128,8 +128,9 @@ type Pod struct {
 	Started, Available bool
 	// ReadySince is when it last turned ready, and LostReady when it was last seen to stop being so.
 	ReadySince, LostReady time.Time
-	// Lapses is how often it was seen to stop being ready.
-	Lapses int32
+	// LostToNode means that it last did so because its node did not report. Lapses counts the other times.
+	LostToNode bool
+	Lapses     int32
 	// AvailableAt is set while it is ready, and waits for minReadySeconds.
 	AvailableAt time.Time
 	// Deleted is when a terminating pod was deleted, and GraceEnd when its grace period ends.

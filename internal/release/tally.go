@@ -29,8 +29,8 @@ type tally struct {
 	started, good int32
 	// bad are the new pods whose trouble is the version's fault, and down those on a node that is down.
 	bad, down []Pod
-	// ended are the new pods that the kubelet has rejected or stopped in this try of the batch.
-	ended     []Pod
+	// justEnded are the new pods that the kubelet has rejected or stopped in this try of the batch.
+	justEnded []Pod
 	tolerance int32
 }
 
@@ -78,8 +78,8 @@ func (p *pass) measure(i int) {
 	case p.sizeToWrite(i) != nil:
 		size = *spec.Replicas
 	}
-	if size != status.Size && !p.suspect(i) {
-		p.status.Progress = nil
+	if size != status.Size && !p.mayBeBroken(i) {
+		p.restartDeadline()
 	}
 	status.Size = size
 	if p.changesTemplate() && !status.Written && p.status.Ending == nil {
@@ -93,9 +93,9 @@ func (p *pass) measure(i int) {
 	}
 }
 
-// suspect reports whether the batch has pods and not one of them has started, or one's node has gone down. A change
+// mayBeBroken reports whether the batch has pods and not one of them has started, or one's node has gone down. A change
 // of size then earns no new deadline, or an autoscaler could keep a broken version from ever failing.
-func (p *pass) suspect(i int) bool {
+func (p *pass) mayBeBroken(i int) bool {
 	pods := filter(p.seen.Targets[i].Pods, func(pod Pod) bool { return p.isNew(i, pod) })
 	own := filter(pods, func(pod Pod) bool { return !p.labelled(pod) || pod.Batch == p.status.BegunBatches })
 	return len(own) > 0 && !slices.ContainsFunc(own, func(pod Pod) bool { return pod.Started }) ||
@@ -208,15 +208,15 @@ func (p *pass) judge(i int, t *tally) {
 			t.bad = append(t.bad, pod)
 		}
 	}
-	since := p.tryStart()
-	t.ended = filter(t.Ended, func(pod Pod) bool { return t.begun && p.isNew(i, pod) && !p.excused(i, pod) && pod.Since.After(since) })
+	since := p.lastAttemptTime()
+	t.justEnded = filter(t.Ended, func(pod Pod) bool { return t.begun && p.isNew(i, pod) && !p.excused(i, pod) && pod.Since.After(since) })
 	if tolerate := p.spec.Strategy.Tolerate; tolerate != nil {
 		t.tolerance = min(plan.Count(tolerate.Pods, t.want), max(t.want-1, 0))
 	}
 }
 
-// tryStart is when the latest batch began, ended or was retried. A pod that ended before has been dealt with.
-func (p *pass) tryStart() (start time.Time) {
+// lastAttemptTime is when the latest batch began, ended or was retried. A pod that ended before has been dealt with.
+func (p *pass) lastAttemptTime() (start time.Time) {
 	for _, batch := range p.status.Batches {
 		for _, t := range []*metav1.MicroTime{batch.StartTime, batch.EndTime, batch.RetryTime} {
 			if t != nil {
@@ -230,12 +230,12 @@ func (p *pass) tryStart() (start time.Time) {
 // beingRetried reports whether a failing pod is from before the last retry, which replaces it.
 func (p *pass) beingRetried(pod Pod) bool {
 	batch := p.status.Batch()
-	return batch != nil && batch.ReplaceUntil != nil && !pod.Created.After(batch.ReplaceUntil.Time) && p.failing(pod)
+	return batch != nil && batch.ReplaceUntil != nil && !pod.Created.After(batch.ReplaceUntil.Time) && p.needsReplacing(pod)
 }
 
 // blamed are the new pods, live or ended, that count against the version.
 func (t tally) blamed() []Pod {
-	return slices.Concat(t.bad, filter(t.ended, func(pod Pod) bool { return pod.Class == blame.Version }))
+	return slices.Concat(t.bad, filter(t.justEnded, func(pod Pod) bool { return pod.Class == blame.Version }))
 }
 
 // lost is how many of the new pods are not waited for.

@@ -22,15 +22,22 @@ func (p *pass) noteWarnings() {
 				"it goes by its own readiness gate, "+t.Pods[n].LoadBalancerGate)
 		}
 		if t.LabelRefusal != "" {
-			p.noteWarning("PodsNotLabelled", fmt.Sprintf("the new pods of %s cannot be given the labels %s and %s", p.ref(i), api.LabelRelease, api.LabelBatch), t.LabelRefusal)
+			p.noteWarning("PodsNotLabelled", p.unlabelledWarning(i), t.LabelRefusal)
 		}
 	}
 }
 
-// noteWarning knows a warning by its subject, since the detail differs from pod to pod.
+func (p *pass) unlabelledWarning(i int) string {
+	return fmt.Sprintf("the new pods of %s cannot be given the labels %s and %s", p.ref(i), api.LabelRelease, api.LabelBatch)
+}
+
+// warned knows a warning by its subject, since the detail differs from pod to pod.
+func (p *pass) warned(subject string) bool {
+	return slices.ContainsFunc(p.status.Warnings, func(warning string) bool { return strings.HasPrefix(warning, subject) })
+}
+
 func (p *pass) noteWarning(reason, subject, detail string) {
-	known := slices.ContainsFunc(p.status.Warnings, func(warning string) bool { return strings.HasPrefix(warning, subject) })
-	if known || len(p.status.Warnings) >= api.MaxNamesListed {
+	if p.warned(subject) || len(p.status.Warnings) >= api.MaxNamesListed {
 		return
 	}
 	if detail != "" {

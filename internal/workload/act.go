@@ -31,7 +31,10 @@ func (s *Session) Act(ctx context.Context, state *State, goal release.Goal) erro
 	case release.Withdraw:
 		err = s.withdraw(ctx, state, goal)
 	}
-	if s.problem = ""; err != nil && !IsStale(err) {
+	// A stale write says nothing about whether the problem has cleared.
+	if err == nil {
+		s.problem = ""
+	} else if !IsStale(err) {
 		s.problem = err.Error()
 	}
 	return err

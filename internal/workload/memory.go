@@ -13,8 +13,8 @@ import (
 // endedKept bounds the memory of ended pods. A kubelet that rejects every pod makes many each second.
 const endedKept = 128
 
-// podMemory is what a session has learnt of pods, and the pods themselves no longer show. Losing it is safe:
-// what it holds happens again if it matters. It is written by the pods' watch and by Act.
+// podMemory is what a session has learnt of pods, and the pods themselves no longer show. It is lost when the
+// operator restarts. It is written by the pods' watch and by Act.
 type podMemory struct {
 	mu sync.Mutex
 	// ended has the pods that the kubelet rejected or stopped. Every controller but a ReplicaSet's deletes such

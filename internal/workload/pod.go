@@ -71,12 +71,15 @@ func trimPod(pod *corev1.Pod, previous Pod) Pod {
 	p.HasGate = slices.Contains(pod.Spec.ReadinessGates, corev1.PodReadinessGate{ConditionType: api.ConditionTraffic})
 	p.Gated = p.HasGate && blame.Condition(pod, api.ConditionTraffic).Status != corev1.ConditionTrue
 	p.Started = p.Ready || blame.Condition(pod, corev1.ContainersReady).Status == corev1.ConditionTrue && !updating
-	p.LostReady, p.Lapses = previous.LostReady, previous.Lapses
-	if previous.Ready && !p.Ready && !updating {
-		p.LostReady, p.Lapses = time.Now(), p.Lapses+1
-	}
 	p.LoadBalancerGate = loadBalancerGate(pod)
 	p.Health = blame.Diagnose(pod, update, previous.Health, time.Now())
+	p.LostReady, p.LostToNode, p.Lapses = previous.LostReady, previous.LostToNode, previous.Lapses
+	if previous.Ready && !p.Ready && !updating {
+		p.LostReady, p.LostToNode = time.Now(), p.Reason == blame.ReasonNodeNotReady
+		if !p.LostToNode {
+			p.Lapses++
+		}
+	}
 	return p
 }
 

@@ -330,8 +330,8 @@ spec:
                           x-kubernetes-list-type: set
                         delay:
                           description: |-
-                            delay is the time before the first question of each batch. At Bake it is counted from the start of
-                            the bake. Set it to the range of a query, such as 1m for rate(errors[1m]), to leave older samples out.
+                            delay is the time before the first question of each batch. At Bake it is counted from when the bake
+                            first starts. Set it to the range of a query, such as 1m for rate(errors[1m]), to leave older samples out.
                           maxLength: 32
                           type: string
                           x-kubernetes-validations:
@@ -1347,6 +1347,10 @@ spec:
                       ready and old pods gone.'
                     format: int32
                     type: integer
+                  resized:
+                    description: resized is true if a target's size has changed during
+                      that wait. The deadline then starts afresh after it.
+                    type: boolean
                   suspendedSince:
                     description: |-
                       suspendedSince is set while the release waits for something other than the new version, such as a

@@ -297,8 +297,8 @@ spec:
                           x-kubernetes-list-type: set
                         delay:
                           description: |-
-                            delay is the time before the first question of each batch. At Bake it is counted from the start of
-                            the bake. Set it to the range of a query, such as 1m for rate(errors[1m]), to leave older samples out.
+                            delay is the time before the first question of each batch. At Bake it is counted from when the bake
+                            first starts. Set it to the range of a query, such as 1m for rate(errors[1m]), to leave older samples out.
                           maxLength: 32
                           type: string
                           x-kubernetes-validations:

@@ -40,9 +40,9 @@ func (d *driver) createSet(ctx context.Context, revision string, p pin) error {
 	return err
 }
 
-// tryAgainIfAltered is for a template whose set was stored with another template, and so is of no use. It finds
+// checkSetsUnaltered is for a template whose set was stored with another template, and so is of no use. It finds
 // out by a dry run whether the next one would be too.
-func (d *driver) tryAgainIfAltered(ctx context.Context) error {
+func (d *driver) checkSetsUnaltered(ctx context.Context) error {
 	revision := d.state.Revision
 	if _, taken := d.hash(revision); len(taken) == 0 || d.sets.find(revision) >= 0 {
 		return nil

@@ -20,7 +20,7 @@ func (d *driver) moveSets(ctx context.Context, goal release.Goal, extra int32) e
 			return err
 		}
 	}
-	if altered := d.tryAgainIfAltered(ctx); altered != nil {
+	if altered := d.checkSetsUnaltered(ctx); altered != nil {
 		// No new pod can come, so no old one may go.
 		goal.Freeze, goal.Gate = true, false
 		_, useless := d.hash(d.state.Revision)
