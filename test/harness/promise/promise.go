@@ -81,6 +81,8 @@ type workload struct {
 type pod struct {
 	*corev1.Pod
 	traits traits
+	// servedAs is its revision label when it was last in service.
+	servedAs string
 }
 
 func (j *judge) breach(promise int, format string, args ...any) {
@@ -130,7 +132,12 @@ func (j *judge) pod(now *corev1.Pod) {
 	before := w.pods[now.UID]
 	var after *pod
 	if record.Live(now) && !j.event.Deleted {
-		after = &pod{now, traitsOf(now.ObjectMeta, now.Spec)}
+		after = &pod{Pod: now, traits: traitsOf(now.ObjectMeta, now.Spec)}
+		if record.Serving(now) {
+			after.servedAs = now.Labels[appsv1.ControllerRevisionHashLabelKey]
+		} else if before != nil {
+			after.servedAs = before.servedAs
+		}
 		w.pods[now.UID] = after
 	} else {
 		delete(w.pods, now.UID)

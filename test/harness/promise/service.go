@@ -1,6 +1,7 @@
 package promise
 
 import (
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
@@ -53,12 +54,24 @@ func (j *judge) checkService(w *workload, before, after *pod) {
 		w.excused++
 	case served && !serves:
 		w.serving--
-		if limit := maxUnavailable(w.Workload); j.governed(w) && !w.servesNode(before.Spec.NodeName) && w.serving+w.excused < w.Size()-limit {
+		if limit := maxUnavailable(w.Workload); j.governed(w) && !w.servesNode(before.Spec.NodeName) && w.serving+w.excused+w.leftHalfway(before) < w.Size()-limit {
 			j.breach(2, "taking pod %s leaves %d of %d pods of %s in service (%d more excused), where maxUnavailable is %d",
 				before.Name, w.serving, w.Size(), w.Ref(), w.excused, limit)
 		}
 	}
 	j.settle(w)
+}
+
+// leftHalfway counts the pods, besides the one being taken, that Kruise made unready and then did not update in place.
+// It does both for one pod before it turns to the next, unless its cache lags and the second write is a conflict.
+// It may then take another pod, which no partition can prevent.
+func (w *workload) leftHalfway(taken *pod) (n int) {
+	for _, p := range w.pods {
+		if p.UID != taken.UID && record.Updating(p.Pod) && p.servedAs != "" && p.servedAs == p.Labels[appsv1.ControllerRevisionHashLabelKey] {
+			n++
+		}
+	}
+	return n
 }
 
 // servesNode reports whether a DaemonSet has a pod in service on a node. Removing another one there costs nothing.
