@@ -19,6 +19,7 @@ spec:
     checks:
     - name: errors
       at: Bake
+      delay: 1m # The query covers a minute, which must not reach back to before the update.
       interval: 30s
       failureLimit: 1 # One bad sample is put up with.
       prometheus:
