@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	sampleWaits = regexp.MustCompile(`\b(bake|interval): \w+`)
+	sampleWaits = regexp.MustCompile(`\b(bake|delay|interval): \w+`)
 	sampleHosts = regexp.MustCompile(`https?://[^/\s]+`)
 )
 
