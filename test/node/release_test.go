@@ -67,28 +67,28 @@ var _ = Describe("Losing no request, Kiln", func() {
 		web.ExpectHandedBack()
 		requests.expectNoneLost("1")
 	})
+})
 
-	// It leaves no Kiln behind, so it comes last.
-	It("serves the rules as a webhook behind its Service, and rolls a release back as it is uninstalled", SpecPriority(-1), func() {
-		helm := func(args ...string) string {
-			return Must(Here().Sandbox.Helm(Here().Ctx, append(args, "--namespace="+home, "--wait", "--timeout="+Patience.String())...))
-		}
-		Expect(helm("upgrade", "kiln", built(os.TempDir()).ChartFile(), "--reuse-values",
-			"--set=admission.form=Webhook,uninstall.unfinished=Rollback")).To(ContainSubstring("in the Webhook form"))
-		Expect(Here().Kubectl("get", "mutatingwebhookconfiguration/kiln", "-o=jsonpath={.webhooks[0].clientConfig.service.name}")).To(Equal("kiln-webhook"))
+// It leaves no Kiln behind, so it comes last. Within a Describe its priority would have no effect: Ginkgo orders only the top level.
+var _ = It("serves the rules as a webhook behind its Service, and rolls a release back as it is uninstalled, losing no request", SpecPriority(-1), func() {
+	helm := func(args ...string) string {
+		return Must(Here().Sandbox.Helm(Here().Ctx, append(args, "--namespace="+home, "--wait", "--timeout="+Patience.String())...))
+	}
+	Expect(helm("upgrade", "kiln", built(os.TempDir()).ChartFile(), "--reuse-values",
+		"--set=admission.form=Webhook,uninstall.unfinished=Rollback")).To(ContainSubstring("in the Webhook form"))
+	Expect(Here().Kubectl("get", "mutatingwebhookconfiguration/kiln", "-o=jsonpath={.webhooks[0].clientConfig.service.name}")).To(Equal("kiln-webhook"))
 
-		web, requests, r := surgeToTrafficGate()
-		web.Patch(`spec: {paused: false}`)
-		Expect(web.Get().Spec.Paused).To(BeTrue(), "whether the hold rule acted")
-		r.ApproveGate(1, api.GateTraffic)
-		requests.awaitMore("2")
+	web, requests, r := surgeToTrafficGate()
+	web.Patch(`spec: {paused: false}`)
+	Expect(web.Get().Spec.Paused).To(BeTrue(), "whether the hold rule acted")
+	r.ApproveGate(1, api.GateTraffic)
+	requests.awaitMore("2")
 
-		Expect(helm("uninstall", "kiln")).To(ContainSubstring("Kiln holds nothing now"))
-		Expect(r.Status().Result).To(Equal(api.ResultRolledBack))
-		web.AwaitReady(Counts{appV1: 2})
-		web.ExpectHandedBack()
-		requests.expectNoneLost("1")
-	})
+	Expect(helm("uninstall", "kiln")).To(ContainSubstring("Kiln holds nothing now"))
+	Expect(r.Status().Result).To(Equal(api.ResultRolledBack))
+	web.AwaitReady(Counts{appV1: 2})
+	web.ExpectHandedBack()
+	requests.expectNoneLost("1")
 })
 
 // surgeToTrafficGate expects that the first new pod has been tested, and gets no request while it waits.
