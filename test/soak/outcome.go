@@ -169,7 +169,7 @@ func (a *auditor) needed(r *tracked, target api.Target, c course, status api.Tar
 	case len(target.Pods) > 0:
 		return 0
 	}
-	if tolerate := r.Spec.Strategy.Tolerate; tolerate != nil {
+	if tolerate := r.Spec.Strategy.Tolerate; tolerate != nil && tolerate.Pods != nil {
 		return min(due, max(due-tolerate.Pods.IntValue(), 1))
 	}
 	return due
