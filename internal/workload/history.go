@@ -4,17 +4,12 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kiln-operator/kiln/internal/feed"
 	"github.com/kiln-operator/kiln/internal/template"
 )
-
-// +kubebuilder:rbac:groups="",resources=events,verbs=list;watch
 
 type ownedRevision struct {
 	Revision
@@ -92,35 +87,6 @@ func (s *State) PodHash(revisionName string) string {
 		return shortHash(revisionName)
 	}
 	return revisionName
-}
-
-type complaint struct {
-	at      time.Time
-	message string
-}
-
-// ReadCreateFailure sets the state's CreateFailure if pods are missing and the workload's controller has
-// said why, which most kinds do only in events.
-func (s *Session) ReadCreateFailure(state *State) {
-	live := state.Live(func(pod Pod) bool { return !pod.NodeDown })
-	if s.loading || int32(len(live)) >= state.Size || s.Change.Release == "" {
-		return
-	}
-	filter := feed.Filter{Fields: "reason=FailedCreate,involvedObject.uid=" + string(state.UID)}
-	trim := func(e *corev1.Event, _ complaint) complaint { return complaint{e.LastTimestamp.Time, e.Message} }
-	// The events only improve a message, so the release does not depend on their watch.
-	complaints, _, _ := open(s, "events", s.Cluster.Core.Events(s.Namespace), filter, trim).List()
-	var newest time.Time
-	for _, pod := range live {
-		if pod.Created.After(newest) {
-			newest = pod.Created
-		}
-	}
-	for _, c := range complaints {
-		if !c.at.Before(newest) {
-			newest, state.CreateFailure = c.at, c.message
-		}
-	}
 }
 
 // GatedByHash is Driver.Gated for the kinds of ReadHistory. Where every pod that is made is on the

@@ -55,6 +55,8 @@ type Change struct {
 	Release string
 	Style   api.Style
 	Target  api.Target
+	// Created is when the release was created.
+	Created time.Time
 	// From and To are the revisions that the target's images and patch lead from and to.
 	From, To string
 }

@@ -3,11 +3,13 @@ package e2e_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	kruise "github.com/openkruise/kruise-api/apps/pub"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -48,6 +50,17 @@ func mutateHere(resources, patch string) (remove func()) {
 		c.Kubectl("delete", "mutatingadmissionpolicybinding,mutatingadmissionpolicy", c.Namespace, "--ignore-not-found")
 	}
 	DeferCleanup(remove)
+	return remove
+}
+
+// spoilPodUpdates adds an injector that makes every update of a pod invalid, and returns what removes it.
+func spoilPodUpdates(web *Workload) (remove func()) {
+	GinkgoHelper()
+	remove = mutateHere(`apiGroups: [""], resources: [pods], operations: [UPDATE]`, `JSONPatch{op: "add", path: "/spec/containers/0/workingDir", value: "/injected"}`)
+	Eventually(func() error {
+		_, err := Here().TryKubectl("", "label", "pod", web.Pods()[0].Name, "probe=1", "--dry-run=server")
+		return err
+	}, Patience).Should(MatchError(ContainSubstring("pod updates may not change fields")))
 	return remove
 }
 
@@ -94,11 +107,7 @@ var _ = Describe("A release", func() {
 	for _, kind := range sixKinds {
 		It("of a "+kind.Title+" is not rolled back if an injector makes every update of a pod invalid", SlowUnless(kind == Deployment), func() {
 			web := kind.Create("web", Size(2))
-			remove := mutateHere(`apiGroups: [""], resources: [pods], operations: [UPDATE]`, `JSONPatch{op: "add", path: "/spec/containers/0/workingDir", value: "/injected"}`)
-			Eventually(func() error {
-				_, err := Here().TryKubectl("", "label", "pod", web.Pods()[0].Name, "probe=1", "--dry-run=server")
-				return err
-			}, Patience).Should(MatchError(ContainSubstring("pod updates may not change fields")))
+			remove := spoilPodUpdates(web)
 			r := web.Release(V2, `strategy: {batches: [{replicas: 1}], onFailure: Rollback}`)
 			if kind == CloneSet {
 				// Kruise labels a pod in order to replace it, and so cannot move one either.
@@ -112,6 +121,39 @@ var _ = Describe("A release", func() {
 			web.ExpectHandedBack()
 		})
 	}
+
+	It("of a CloneSet is blocked by such an injector that is older than its pods", func() {
+		remove := spoilPodUpdates(Deployment.Create("probe", Size(1)))
+		web := CloneSet.Create("web", Size(2))
+		r := web.Release(V2, `strategy: {batches: [{replicas: 1}], onFailure: Rollback}`)
+		expectBlockedBy(r, "Kruise has not been able to label pod")
+		remove()
+		r.AwaitResult(api.ResultSucceeded)
+	})
+
+	// Kruise keeps a CloneSet's first errors in its conditions for good.
+	It("of a CloneSet names what holds Kruise up now, and not what once did", func() {
+		web := CloneSet.Create("web", Size(2))
+		Here().Kubectl("patch", "cloneset", "web", "--subresource=status", "--type=merge", "--patch", `{"status": {"conditions": [
+			{"type": "FailedUpdate", "status": "True", "lastTransitionTime": "2020-01-01T00:00:00Z", "message": "long ago"},
+			{"type": "FailedScale", "status": "True", "lastTransitionTime": "2020-01-01T00:00:00Z", "message": "long ago"}]}}`)
+		lift := forbidPods(corev1.ResourceQuotaScopeNotBestEffort)
+		r := Here().Release(oneThenGate, askingForCPU(web, "1m"))
+		Expect(r.AwaitMessage("exceeded quota").Message).NotTo(Or(ContainSubstring("long ago"), ContainSubstring("pod: {")))
+		lift()
+		r.AwaitGate(1, api.GateFinish)
+		web.AwaitPods("pods that Kruise has labelled", func(pods []*corev1.Pod) bool {
+			return !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
+				return pod.Labels[kruise.LifecycleStateKey] != string(kruise.LifecycleStateNormal)
+			})
+		})
+
+		remove := spoilPodUpdates(web)
+		r.Approve(1)
+		expectBlockedBy(r, "pod updates may not change fields")
+		remove()
+		r.AwaitResult(api.ResultSucceeded)
+	})
 
 	It("names a rule that changes the templates of new ReplicaSets, keeps its pods, and goes on without the rule", func() {
 		web := Deployment.Create("web")

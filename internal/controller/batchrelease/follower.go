@@ -164,7 +164,7 @@ func (f *follower) observe(br *api.BatchRelease) []*workload.State {
 }
 
 func changeOf(br *api.BatchRelease, i int) workload.Change {
-	change := workload.Change{Release: br.Name, Style: br.Spec.Strategy.Style, Target: br.Spec.Targets[i]}
+	change := workload.Change{Release: br.Name, Style: br.Spec.Strategy.Style, Target: br.Spec.Targets[i], Created: br.CreationTimestamp.Time}
 	if i < len(br.Status.Targets) {
 		change.From, change.To = br.Status.Targets[i].StartRevision, br.Status.Targets[i].NewRevision
 	}

@@ -2,12 +2,13 @@
 package cloneset
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -63,17 +64,16 @@ type cloneSet struct {
 			ExcludePreparingDelete bool                `json:"excludePreparingDelete"`
 			MaxUnavailable         *intstr.IntOrString `json:"maxUnavailable"`
 		} `json:"scaleStrategy"`
+		Lifecycle struct {
+			PreNormal *struct{} `json:"preNormal"`
+		} `json:"lifecycle"`
 	} `json:"spec"`
 	Status struct {
-		Replicas        int32  `json:"replicas"`
-		UpdatedReplicas int32  `json:"updatedReplicas"`
-		CurrentRevision string `json:"currentRevision"`
-		UpdateRevision  string `json:"updateRevision"`
-		Conditions      []struct {
-			Type    string                 `json:"type"`
-			Status  corev1.ConditionStatus `json:"status"`
-			Message string                 `json:"message"`
-		} `json:"conditions"`
+		Replicas        int32              `json:"replicas"`
+		UpdatedReplicas int32              `json:"updatedReplicas"`
+		CurrentRevision string             `json:"currentRevision"`
+		UpdateRevision  string             `json:"updateRevision"`
+		Conditions      []metav1.Condition `json:"conditions"`
 	} `json:"status"`
 }
 
@@ -105,14 +105,9 @@ func read(s *workload.Session, state *workload.State) (workload.Driver, error) {
 	}
 	state.CountsSurge, state.SurgesAtOnce = true, true
 	s.ReadHistory(state, &object.Status.UpdateRevision)
-	for _, c := range object.Status.Conditions {
-		switch {
-		case c.Status != corev1.ConditionTrue || strings.Contains(c.Message, "object has been modified"):
-		case c.Type == "FailedScale":
-			state.CreateFailure = c.Message
-		case c.Type == "FailedUpdate":
-			state.Problem = c.Message
-		}
+	if warnings := d.conditionWarnings(); len(warnings) > 0 {
+		state.CreateFailure, state.Problem = failures(append(warnings, s.Warnings(state)...), state, s.Change.Created)
+		state.Problem = cmp.Or(state.Problem, d.lifecycleFailure())
 	}
 	if d.rolling.Paused {
 		state.Problem = workload.OwnPause

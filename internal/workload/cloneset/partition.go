@@ -79,8 +79,9 @@ func surgePartition(c census, want int32) (partition int32, ok bool) {
 // surgeStartsAgain reports whether to shut the partition on a surge that no partition can fill, so that
 // Kruise removes it and then makes it whole. That begins once Kruise has seen what is lacking, and lasts
 // while the partition is shut. Evicting the pods instead would race with Kruise, which refills half of them.
+// Where Kruise may be unable to create them, starting again could go on for ever.
 func (d *driver) surgeStartsAgain(c census) bool {
 	hold := d.state.Object.Annotations
 	return hold[api.AnnotationMaxSurge] != "" && hold[api.AnnotationPartition] == "" ||
-		d.state.Observed && d.state.Problem == "" && d.state.CreateFailure == "" && d.Status.UpdatedReplicas == c.updated && d.Status.Replicas == c.updated+c.old
+		d.state.Observed && d.state.Problem == "" && !d.hasFailedToScale() && d.Status.UpdatedReplicas == c.updated && d.Status.Replicas == c.updated+c.old
 }
