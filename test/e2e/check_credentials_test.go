@@ -57,7 +57,7 @@ var _ = Describe("A check's credentials", func() {
 
 	It("are not sent to a server that is not trusted, and are named if they are missing", func() {
 		web, server := Deployment.Create("web", Size(1)), startCheckServerWith(httptest.NewTLSServer)
-		r := web.Release(V2, fmt.Sprintf(`strategy: {checks: [{name: verify, at: Start, webhook: {url: %q, secretName: login}}]}`, server.URL))
+		r := web.Release(V2, fmt.Sprintf(`strategy: {checks: [{name: verify, at: Start, errorLimit: 0, webhook: {url: %q, secretName: login}}]}`, server.URL))
 		Expect(r.AwaitWaiting(api.ReasonFailure).Message).To(And(ContainSubstring("login"), ContainSubstring("not found")))
 		Here().Kubectl("create", "secret", "generic", "login", "--from-literal=token="+secret)
 		r.Steer(`retries: 1`)
