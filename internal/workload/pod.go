@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -28,9 +29,19 @@ type Pod struct {
 	Updating bool
 	// Imminent means not available, but about to be for all that is known.
 	Imminent bool
+	// GoesFirst means that it has had the LowestDeletionCost for long enough that its controller should know.
+	GoesFirst bool
 
 	version string
+	// costSeen is when it was first seen with the LowestDeletionCost.
+	costSeen time.Time
 }
+
+// LowestDeletionCost is the value of the deletion cost annotation that has a pod removed before the others.
+const LowestDeletionCost = "-2147483647"
+
+// costSettles is how long a controller gets to see a deletion cost. It watches pods and sizes apart, and nothing shows what it has seen.
+const costSettles = 500 * time.Millisecond
 
 // loadBalancerGates begin the readiness gates of the AWS Load Balancer Controller and of GKE's network endpoint
 // groups. Both register a pod that is not Ready, since it could otherwise never pass their gate.
@@ -54,6 +65,10 @@ func trimPod(pod *corev1.Pod, previous Pod) Pod {
 	p.Release, p.Canary = pod.Labels[api.LabelRelease], pod.Labels[api.LabelCanary] == "true"
 	if batch := Number(pod.Labels[api.LabelBatch]); batch != nil {
 		p.Batch = *batch
+	}
+
+	if pod.Annotations[corev1.PodDeletionCost] == LowestDeletionCost {
+		p.costSeen = cmp.Or(previous.costSeen, time.Now())
 	}
 
 	var update blame.InPlace
@@ -151,9 +166,20 @@ func (s *State) settlePods(now time.Time) {
 			pod.AvailableAt = at
 		}
 		pod.Imminent = !pod.Available && !pod.Failing() && !pod.Gated && !at.Before(now)
-		if pod.Imminent && (s.Wake.IsZero() || at.Before(s.Wake)) {
-			s.Wake = at.Add(time.Millisecond)
+		if pod.Imminent {
+			s.wakeAfter(at)
+		}
+		if known := pod.costSeen.Add(costSettles); known.After(now) {
+			s.wakeAfter(known)
+		} else {
+			pod.GoesFirst = !pod.costSeen.IsZero()
 		}
 		s.Pods = append(s.Pods, pod.Pod)
+	}
+}
+
+func (s *State) wakeAfter(at time.Time) {
+	if s.Wake.IsZero() || at.Before(s.Wake) {
+		s.Wake = at.Add(time.Millisecond)
 	}
 }

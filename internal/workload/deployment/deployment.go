@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -106,7 +105,7 @@ func (d *driver) Hold(release.Goal) map[string]string { return nil }
 
 // Shrink makes the pods the cheapest to delete. A ReplicaSet still takes unready pods before them.
 func (d *driver) Shrink(ctx context.Context, pods []workload.Pod) ([]workload.Edit, error) {
-	return nil, d.session.MarkPods(ctx, pods, nil, map[string]string{corev1.PodDeletionCost: workload.Itoa(math.MinInt32 + 1)})
+	return nil, d.session.MarkPods(ctx, pods, nil, map[string]string{corev1.PodDeletionCost: workload.LowestDeletionCost})
 }
 
 func (d *driver) Gated(goal release.Goal) (types.UID, string) {
@@ -144,7 +143,9 @@ func (d *driver) restart(ctx context.Context, goal release.Goal) (extra int32, e
 	if err := d.session.MayEvict(ctx, candidates[0]); err != nil {
 		return 1, err
 	}
-	if _, err := d.Shrink(ctx, candidates[:1]); err != nil {
+	if !candidates[0].GoesFirst {
+		// A ReplicaSet that shrank before it had seen the cost would remove the extra pod instead.
+		_, err := d.Shrink(ctx, candidates[:1])
 		return 1, err
 	}
 	return 0, nil
