@@ -33,7 +33,8 @@ var _ = It("waits for a late image and for a slow Recreate pod, and takes back a
 		w.AwaitReady(Counts{appV1: 1})
 	}
 
-	pulling := late.Release(lateImage, `strategy: {onFailure: Rollback}`)
+	// An emulated node that starts three pods at once may need more than the default minute for a second pull.
+	pulling := late.Release(lateImage, `strategy: {tolerate: {errorsFor: 3m}, onFailure: Rollback}`)
 	Expect(pulling.AwaitMessage("ErrImagePull").Message).To(ContainSubstring("pod " + late.PodsOn(lateImage)[0].Name))
 	pushApp(lateImage, "pause")
 
