@@ -10,6 +10,7 @@ import (
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/test/harness"
+	"github.com/kiln-operator/kiln/test/harness/promise"
 	"github.com/kiln-operator/kiln/test/harness/record"
 )
 
@@ -102,5 +103,17 @@ func TestAuditFindsEachBreach(t *testing.T) {
 				t.Errorf("found %v, want a breach of promise %d", found, test.promise)
 			}
 		})
+	}
+}
+
+func TestATemplateThatIsSeenLateIsStillTheReleases(t *testing.T) {
+	s := newSketch()
+	s.running.Status.BegunBatches, s.running.Status.Targets[0].Written = 1, true
+	s.fresh.OwnerReferences = []metav1.OwnerReference{{UID: s.held.UID, Controller: new(true)}}
+	s.before.Kind, s.held.Kind, s.running.Spec.Targets[0].Kind = "StatefulSet", "StatefulSet", "StatefulSet"
+	s.before.APIVersion, s.held.APIVersion = "apps/v1", "apps/v1"
+	events := []record.Event{{Object: s.before}, {Object: s.running, Unsure: true}, {Object: s.held, Unsure: true}, {Object: s.fresh}}
+	if found := promise.Judge(events, promise.Excuses{}); len(found) > 0 {
+		t.Error(found)
 	}
 }

@@ -26,6 +26,8 @@ type run struct {
 	startSize int
 	// template is the one being released, once the status says that it is written.
 	template *template
+	// guessed means that it was taken while a watch was broken, when the write may not have been seen yet.
+	guessed bool
 	// originals are the pods that were there at the start. restarted counts the pods that a Restart took.
 	originals map[types.UID]bool
 	restarted int
@@ -104,8 +106,8 @@ func (j *judge) grant(w *workload) {
 		if run.release.Spec.Strategy.Style == api.StyleCanary {
 			w.canaryGranted = max(w.canaryGranted, run.allowance(w.Size()))
 		}
-		if run.template == nil && run.status().Written {
-			run.template = w.current
+		if run.template == nil && run.status().Written || run.guessed && j.event.Unsure {
+			run.template, run.guessed = w.current, j.event.Unsure
 		}
 		if run.template != nil && run.movesToTemplate() && w.Hold() == api.HoldHeld {
 			run.template.granted = max(run.template.granted, run.ownPods(w))
