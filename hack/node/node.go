@@ -52,7 +52,9 @@ func Start(ctx context.Context, s *sandbox.Sandbox) (*process.Process, error) {
 	qemu, err := process.Command{Path: programs.QEMU.Path, Log: filepath.Join(s.Dir, "node.log"), Args: []string{
 		"-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
 		// Go needs no later processor than this, and each later instruction set is slower to emulate.
-		"-accel", "tcg,tb-size=1024", "-cpu", "Nehalem", "-smp", "2", "-m", "4096",
+		"-accel", "tcg,tb-size=1024", "-cpu", "Nehalem", "-m", "4096",
+		// With two processors under QEMU 7.2 the kernel can lock up, one of them waiting for ever for the other.
+		"-smp", "1",
 		// The kernel has NVMe and ext4 built in, so it needs no initramfs. Writes go to a file that is gone with QEMU.
 		"-kernel", filepath.Join(machine, kernelFile),
 		"-append", "root=/dev/nvme0n1 rw rootwait init=/init console=ttyS0 quiet panic=-1 mitigations=off",
