@@ -40,8 +40,12 @@ type Pod struct {
 // LowestDeletionCost is the value of the deletion cost annotation that has a pod removed before the others.
 const LowestDeletionCost = "-2147483647"
 
-// costSettles is how long a controller gets to see a deletion cost. It watches pods and sizes apart, and nothing shows what it has seen.
+// costSettles is how long a controller gets to see a deletion cost. It has one watch for pods and another for its
+// own size, and nothing shows how far the first has got.
 const costSettles = 500 * time.Millisecond
+
+// HasLowestDeletionCost reports whether a pod has that annotation, for however long.
+func (p Pod) HasLowestDeletionCost() bool { return !p.costSeen.IsZero() }
 
 // loadBalancerGates begin the readiness gates of the AWS Load Balancer Controller and of GKE's network endpoint
 // groups. Both register a pod that is not Ready, since it could otherwise never pass their gate.
@@ -172,7 +176,7 @@ func (s *State) settlePods(now time.Time) {
 		if known := pod.costSeen.Add(costSettles); known.After(now) {
 			s.wakeAfter(known)
 		} else {
-			pod.GoesFirst = !pod.costSeen.IsZero()
+			pod.GoesFirst = pod.HasLowestDeletionCost()
 		}
 		s.Pods = append(s.Pods, pod.Pod)
 	}

@@ -21,8 +21,8 @@ type Warning struct {
 	Reason, Message string
 }
 
-// Warnings returns a workload's warning events, if the session acts for a release. They only improve a message,
-// so the release does not depend on their watch.
+// Warnings returns a workload's warning events, if the session acts for a release. A release does not wait for
+// their watch: without them, it only knows less of why pods do not come.
 func (s *Session) Warnings(state *State) []Warning {
 	if s.loading || s.Change.Release == "" {
 		return nil

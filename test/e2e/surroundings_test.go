@@ -122,7 +122,7 @@ var _ = Describe("A release", func() {
 		})
 	}
 
-	It("of a CloneSet is blocked by such an injector that is older than its pods", func() {
+	It("of a CloneSet is blocked by an injector that has made every update invalid since before its pods were created", func() {
 		remove := spoilPodUpdates(Deployment.Create("probe", Size(1)))
 		web := CloneSet.Create("web", Size(2))
 		r := web.Release(V2, `strategy: {batches: [{replicas: 1}], onFailure: Rollback}`)

@@ -2,7 +2,6 @@
 package cloneset
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -105,10 +104,7 @@ func read(s *workload.Session, state *workload.State) (workload.Driver, error) {
 	}
 	state.CountsSurge, state.SurgesAtOnce = true, true
 	s.ReadHistory(state, &object.Status.UpdateRevision)
-	if warnings := d.conditionWarnings(); len(warnings) > 0 {
-		state.CreateFailure, state.Problem = failures(append(warnings, s.Warnings(state)...), state, s.Change.Created)
-		state.Problem = cmp.Or(state.Problem, d.lifecycleFailure())
-	}
+	d.readFailures()
 	if d.rolling.Paused {
 		state.Problem = workload.OwnPause
 	}

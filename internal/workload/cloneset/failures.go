@@ -1,6 +1,7 @@
 package cloneset
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -19,7 +20,17 @@ const (
 	conditionFailedUpdate = "FailedUpdate"
 )
 
-// conditionWarnings lists the errors in the CloneSet's conditions. Without one, its events need no watch.
+// readFailures sets the state's CreateFailure and Problem. Until a condition shows an error, the events need no watch.
+func (d *driver) readFailures() {
+	conditions := d.conditionWarnings()
+	if len(conditions) == 0 {
+		return
+	}
+	create, replace := failures(slices.Concat(conditions, d.session.Warnings(d.state)), d.state, d.session.Change.Created)
+	d.state.CreateFailure, d.state.Problem = create, cmp.Or(replace, d.lifecycleFailure(conditions))
+}
+
+// conditionWarnings lists the errors in the CloneSet's conditions.
 func (d *driver) conditionWarnings() (warnings []workload.Warning) {
 	for _, c := range d.Status.Conditions {
 		if c.Status == metav1.ConditionTrue && (c.Type == conditionFailedScale || c.Type == conditionFailedUpdate) {
@@ -35,10 +46,9 @@ func (d *driver) hasFailedToScale() bool {
 }
 
 // lifecycleFailure names a ready pod that Kruise has failed to label as Normal, which it does as soon as a pod is
-// scheduled. Until that succeeds it updates no pod. It reports no event, so here an old condition is the only word on why.
-func (d *driver) lifecycleFailure() string {
-	warnings := d.conditionWarnings()
-	i := slices.IndexFunc(warnings, func(w workload.Warning) bool { return w.Reason == conditionFailedUpdate })
+// scheduled. Until that succeeds it updates no pod. It reports no event, so only a condition, however old, can say why.
+func (d *driver) lifecycleFailure(conditions []workload.Warning) string {
+	i := slices.IndexFunc(conditions, func(w workload.Warning) bool { return w.Reason == conditionFailedUpdate })
 	stuck := d.state.Live(func(pod workload.Pod) bool {
 		return pod.Ready && pod.Labels[kruise.LifecycleStateKey] == string(kruise.LifecycleStatePreparingNormal)
 	})
@@ -46,10 +56,10 @@ func (d *driver) lifecycleFailure() string {
 		return ""
 	}
 	text := "Kruise has not been able to label pod " + stuck[0].Name
-	if isConflict(warnings[i]) {
+	if isConflict(conditions[i]) {
 		return text + "; its log says why"
 	}
-	return text + ": " + withoutPod(warnings[i].Message)
+	return text + ": " + withoutPod(conditions[i].Message)
 }
 
 // withoutPod cuts the dump or the diff of a pod from an error, since that may show its environment.
@@ -65,9 +75,9 @@ func isConflict(w workload.Warning) bool {
 }
 
 // failures says why Kruise cannot create pods, and why it cannot replace them. An error is over if it is from
-// before the release was created, or if Kruise has since done to some pod what it could not.
-func failures(warnings []workload.Warning, state *workload.State, released time.Time) (create, replace string) {
-	warnings = slices.DeleteFunc(warnings, func(w workload.Warning) bool { return isConflict(w) || w.At.Before(released) })
+// before the release was created, or if Kruise has since managed to create, or to replace, any pod.
+func failures(warnings []workload.Warning, state *workload.State, releaseCreated time.Time) (create, replace string) {
+	warnings = slices.DeleteFunc(warnings, func(w workload.Warning) bool { return isConflict(w) || w.At.Before(releaseCreated) })
 	maySurge := state.MaxSurge > 0 || state.Object.Annotations[api.AnnotationMaxSurge] != ""
 	if maySurge || state.Count(func(workload.Pod) bool { return true }) < state.Size {
 		create = workload.LatestWarning(warnings, state.LastCreated(), conditionFailedScale, workload.ReasonFailedCreate)

@@ -105,7 +105,8 @@ func (d *driver) Hold(release.Goal) map[string]string { return nil }
 
 // Shrink makes the pods the cheapest to delete. A ReplicaSet still takes unready pods before them.
 func (d *driver) Shrink(ctx context.Context, pods []workload.Pod) ([]workload.Edit, error) {
-	return nil, d.session.MarkPods(ctx, pods, nil, map[string]string{corev1.PodDeletionCost: workload.LowestDeletionCost})
+	unmarked := slices.DeleteFunc(slices.Clone(pods), workload.Pod.HasLowestDeletionCost)
+	return nil, d.session.MarkPods(ctx, unmarked, nil, map[string]string{corev1.PodDeletionCost: workload.LowestDeletionCost})
 }
 
 func (d *driver) Gated(goal release.Goal) (types.UID, string) {
