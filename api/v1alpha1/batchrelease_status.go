@@ -65,7 +65,7 @@ const (
 	ResultFailed Result = "Failed"
 )
 
-// The condition types of both kinds. The first three follow kstatus.
+// The condition types of releases and policies. The first three follow kstatus, and every kind has them.
 const (
 	ConditionReady       = "Ready"
 	ConditionReconciling = "Reconciling"
@@ -78,6 +78,7 @@ const (
 	ReasonApproval = "Approval"
 	ReasonPaused   = "Paused"
 	ReasonFailure  = "Failure"
+	ReasonFrozen   = "Frozen"
 )
 
 // ReasonBlocked is the reason of a true Stalled condition when something other than the new version has
@@ -175,12 +176,38 @@ type BatchReleaseStatus struct {
 	// +optional
 	Coauthors []UserName `json:"coauthors,omitempty"`
 
-	// decisions lists who approved, promoted, skipped, retried, paused, resumed or canceled the release, oldest
-	// first. It keeps 50. Each is also an event, and a line in the operator's log.
+	// decisions lists who approved, promoted, skipped, retried, paused, resumed, canceled or overrode the release,
+	// oldest first. It keeps 50. Each is also an event, and a line in the operator's log.
 	// +kubebuilder:validation:MaxItems=50
 	// +listType=atomic
 	// +optional
 	Decisions []Decision `json:"decisions,omitempty"`
+
+	// class says which ReleaseClass the release has copied, if any.
+	// +optional
+	Class *AppliedClass `json:"class,omitempty"`
+
+	// strategy is the strategy that the release runs with, if that is not spec.strategy: with its class, or without the
+	// gates and bakes that spec.revert leaves out. It is fixed once the release has started.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +optional
+	Strategy *Strategy `json:"strategy,omitempty"`
+
+	// freeze is the ReleaseFreeze that keeps the release from moving pods forward, while there is one.
+	// +optional
+	Freeze *ActiveFreeze `json:"freeze,omitempty"`
+
+	// overridden is true if no freeze applies to the release, because spec.override is set or it was promoted while
+	// frozen.
+	// +optional
+	Overridden bool `json:"overridden,omitempty"`
+
+	// returnsToRecent is true if the release takes its workloads back to recently released templates, which no freeze
+	// and no class's schedule delays. Those are the three before the stable one, and not one that was itself reverted.
+	// +optional
+	ReturnsToRecent bool `json:"returnsToRecent,omitempty"`
 
 	// currentBatch is the number of the batch that is running. The first is 1.
 	// +optional
@@ -261,8 +288,8 @@ type BatchReleaseStatus struct {
 
 	// conditions has four conditions. Ready is true once the release has succeeded. Reconciling is true while Kiln
 	// is working on it. Stalled is true if a batch has failed, the release is blocked, a rollback is stuck, or the
-	// release has ended without success. Waiting is true while it waits for a person, with the reason Approval,
-	// Paused or Failure.
+	// release has ended without success. Waiting is true while it waits for a person or a freeze, with the reason
+	// Approval, Paused, Failure or Frozen.
 	// +kubebuilder:validation:MaxItems=8
 	// +listType=map
 	// +listMapKey=type

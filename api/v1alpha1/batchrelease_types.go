@@ -1,6 +1,10 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"cmp"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // Action is what a release does.
 //
@@ -39,6 +43,18 @@ const (
 	CancelRollback CancelMode = "Rollback"
 	// CancelStop ends the release where it is. The workloads stay held for a later release.
 	CancelStop CancelMode = "Stop"
+)
+
+// Revert is how a return to a recently released template is rolled out.
+//
+// +kubebuilder:validation:MaxLength=16
+// +kubebuilder:validation:Enum=Fast
+type Revert string
+
+// The ways to revert.
+const (
+	// RevertFast leaves out the gates, the bake times with their checks, and the interval.
+	RevertFast Revert = "Fast"
 )
 
 // Approval identifies an approval gate of a batch.
@@ -80,6 +96,11 @@ func (a *Approval) Opens(batch int32, gate Gate) bool {
 // +kubebuilder:validation:XValidation:rule="has(self.strategy.routing) == has(oldSelf.strategy.routing) && (!has(self.strategy.routing) || has(self.strategy.routing.service) == has(oldSelf.strategy.routing.service) && (!has(self.strategy.routing.service) || self.strategy.routing.service == oldSelf.strategy.routing.service) && has(self.strategy.routing.routes) == has(oldSelf.strategy.routing.routes) && (!has(self.strategy.routing.routes) || self.strategy.routing.routes == oldSelf.strategy.routing.routes))",message="is fixed once created, apart from settle",fieldPath=".strategy.routing"
 // +kubebuilder:validation:XValidation:rule="!has(oldSelf.cancel) || (has(self.cancel) && (self.cancel == oldSelf.cancel || self.cancel == 'Stop'))",message="cannot be withdrawn; Rollback can only become Stop",fieldPath=".cancel"
 // +kubebuilder:validation:XValidation:rule="self.?retries.orValue(0) >= oldSelf.?retries.orValue(0)",message="can only be raised",fieldPath=".retries"
+// +kubebuilder:validation:XValidation:rule="self.?className == oldSelf.?className",message="is fixed once created",fieldPath=".className"
+// +kubebuilder:validation:XValidation:rule="self.action != 'Scale' || !has(self.className)",message="is not for action Scale, whose batches are sizes",fieldPath=".className"
+// +kubebuilder:validation:XValidation:rule="has(self.revert) == has(oldSelf.revert)",message="is fixed once created",fieldPath=".revert"
+// +kubebuilder:validation:XValidation:rule="self.action in ['Update', 'Rollback'] || !has(self.revert)",message="is for the actions Update and Rollback",fieldPath=".revert"
+// +kubebuilder:validation:XValidation:rule="self.?override.orValue(false) || !oldSelf.?override.orValue(false)",message="cannot be withdrawn; pause or cancel the release instead",fieldPath=".override"
 type BatchReleaseSpec struct {
 	// action is what the release does: Update (roll out a new pod template), Rollback (roll out an earlier one),
 	// Restart (replace pods without changing the template), Scale (change the number of replicas in steps) or
@@ -104,6 +125,17 @@ type BatchReleaseSpec struct {
 	// +optional
 	Strategy Strategy `json:"strategy,omitzero"`
 
+	// className names a ReleaseClass, which the release copies as it starts. The fields of strategy win over the
+	// class's, and checks and notify are added to them. status.strategy shows the result, and strategy can then no
+	// longer be edited. While the class is missing or invalid, the release waits.
+	// +optional
+	ClassName ObjectName `json:"className,omitempty"`
+
+	// revert is Fast to leave out the gates, the bake times with their checks, and the interval, if the release turns
+	// out to be a return to a recently released template. Any other release is not affected.
+	// +optional
+	Revert Revert `json:"revert,omitempty"`
+
 	// approved opens every approval gate up to and including the one that it names. For example,
 	// `{batch: 2, gate: Traffic}` opens all gates of batch 1, and the Start and Traffic gates of batch 2. To
 	// approve the gate that is waiting now, copy status.waitingFor here. Setting it needs the RBAC verb approve on
@@ -113,9 +145,16 @@ type BatchReleaseSpec struct {
 
 	// promote finishes the release without waiting for any more gates, bake times, checks, intervals or schedule.
 	// The remaining batches still run in order, within the workload's maxUnavailable, and bad pods still fail
-	// them. Setting it needs the RBAC verb approve on batchreleases.
+	// them. Setting it needs the RBAC verb approve on batchreleases. Under a required class it needs the verb override
+	// too, and so it does while the release is frozen, when it also goes past the freeze.
 	// +optional
 	Promote bool `json:"promote,omitempty"`
+
+	// override lets the release go on in spite of any freeze, as for a hotfix. Set before the start, it also lets the
+	// fields of strategy win over those of a required class. Setting it needs the RBAC verb override on batchreleases,
+	// is recorded in status.decisions, and cannot be withdrawn.
+	// +optional
+	Override bool `json:"override,omitempty"`
 
 	// paused stops the release from replacing, adding or removing any more pods until it is false again. A bake
 	// time that has started keeps running. A cancel still takes effect, and so does the rollback after a failed
@@ -139,7 +178,7 @@ type BatchReleaseSpec struct {
 	// skip lists batches to accept if they fail or have already failed. With `[2]`, the release goes on after
 	// batch 2 fails, and that batch's pods no longer count as bad. If the last batch is skipped, the pods that it
 	// did not reach are replaced in the phase Finalizing, which then obeys paused, schedule and maxInFlight.
-	// Setting it needs the RBAC verb approve on batchreleases.
+	// Setting it needs the RBAC verb approve on batchreleases, and under a required class the verb override too.
 	// +kubebuilder:validation:MaxItems=100
 	// +kubebuilder:validation:items:Minimum=1
 	// +kubebuilder:validation:items:Maximum=1000000
@@ -198,6 +237,7 @@ type BatchReleaseSpec struct {
 // +kubebuilder:validation:XValidation:rule="[oldSelf.?status.?begunBatches.orValue(0), oldSelf.spec.?approved.?batch.orValue(0)].max() <= oldSelf.spec.strategy.?batches.orValue([]).size() || (self.spec.strategy.?batches.orValue([]).size() == oldSelf.spec.strategy.?batches.orValue([]).size() && (has(oldSelf.spec.strategy.rest) ? has(self.spec.strategy.rest) && self.spec.strategy.rest == oldSelf.spec.strategy.rest : !has(self.spec.strategy.rest)))",message="the batches after the listed ones have begun or are approved, so rest cannot be changed and no batch can be added",fieldPath=".spec.strategy"
 // +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?deferTraffic.hasValue() || (has(self.spec.strategy.deferTraffic) ? self.spec.strategy.deferTraffic in [oldSelf.status.deferTraffic, oldSelf.spec.strategy.?deferTraffic.orValue(oldSelf.status.deferTraffic)] : !has(oldSelf.spec.strategy.deferTraffic))",message="was settled when the release started",fieldPath=".spec.strategy.deferTraffic"
 // +kubebuilder:validation:XValidation:rule="oldSelf.?status.?deferTraffic.orValue(true) || oldSelf.status.phase == 'Finished' || self.spec.strategy == oldSelf.spec.strategy || !(has(self.spec.strategy.batches) && self.spec.strategy.batches.exists(b, has(b.gates) && 'Traffic' in b.gates) || has(self.spec.strategy.rest) && has(self.spec.strategy.rest.gates) && 'Traffic' in self.spec.strategy.rest.gates)",message="a Traffic gate cannot be added to a release that started without deferTraffic",fieldPath=".spec.strategy"
+// +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?strategy.hasValue() || oldSelf.status.phase == 'Finished' || self.spec.strategy == oldSelf.spec.strategy",message="is fixed, as the release runs with status.strategy; to change it, create another release",fieldPath=".spec.strategy"
 type BatchRelease struct {
 	metav1.TypeMeta `json:",inline"`
 	// metadata is the standard object metadata. The name is used as a label value, so it has at most 63
@@ -217,6 +257,18 @@ type BatchRelease struct {
 
 // Finished reports whether the release has ended, which is final.
 func (r *BatchRelease) Finished() bool { return r.Status.Phase == PhaseFinished }
+
+// EffectiveStrategy is the strategy that the release runs with: status.strategy if there is one, and otherwise its own.
+func (r *BatchRelease) EffectiveStrategy() *Strategy {
+	return cmp.Or(r.Status.Strategy, &r.Spec.Strategy)
+}
+
+// EffectiveSpec is the spec with that strategy.
+func (r *BatchRelease) EffectiveSpec() BatchReleaseSpec {
+	spec := r.Spec
+	spec.Strategy = *r.EffectiveStrategy()
+	return spec
+}
 
 // Restored reports whether the release was ended because it came from a backup. It then tells nothing of its targets.
 func (r *BatchRelease) Restored() bool {

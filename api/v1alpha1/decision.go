@@ -6,7 +6,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // `cancel --stop`, and that Sync and Watch need only kubectl.
 //
 // +kubebuilder:validation:MaxLength=16
-// +kubebuilder:validation:Enum=Approve;Promote;Skip;Retry;Pause;Resume;Cancel;Stop;Start;Rollback;Sync;Watch
+// +kubebuilder:validation:Enum=Approve;Promote;Skip;Retry;Pause;Resume;Cancel;Stop;Start;Rollback;Sync;Watch;Override
 type Verb string
 
 // The verbs.
@@ -21,12 +21,14 @@ const (
 	VerbRetry Verb = "Retry"
 	// VerbPause sets spec.paused.
 	VerbPause Verb = "Pause"
-	// VerbResume clears spec.paused of a release, or of a workload that its owner has paused.
+	// VerbResume clears spec.paused of a release or of a workload that its owner has paused, or spec.suspend of a policy.
 	VerbResume Verb = "Resume"
 	// VerbCancel sets spec.cancel to Rollback.
 	VerbCancel Verb = "Cancel"
 	// VerbStop sets spec.cancel to Stop.
 	VerbStop Verb = "Stop"
+	// VerbOverride sets spec.override, or promotes a release that is frozen.
+	VerbOverride Verb = "Override"
 	// VerbStart creates a release of the template that a held workload has. It is only ever a next step.
 	VerbStart Verb = "Start"
 	// VerbRollback creates a release that returns a held workload to its stable template. It is only ever a next
@@ -56,7 +58,7 @@ type UserName = string
 
 // Decision records one thing that a person did to a release.
 type Decision struct {
-	// verb is what they did: Approve, Promote, Skip, Retry, Pause, Resume, Cancel or Stop.
+	// verb is what they did: Approve, Promote, Skip, Retry, Pause, Resume, Cancel, Stop or Override.
 	Verb Verb `json:"verb"`
 
 	// batch is the batch that was approved, skipped or retried.

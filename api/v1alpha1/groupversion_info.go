@@ -1,4 +1,5 @@
-// Package v1alpha1 is the release.kiln.dev API: BatchRelease and ReleasePolicy.
+// Package v1alpha1 is the release.kiln.dev API: BatchRelease and ReleasePolicy, and the cluster-wide ReleaseClass,
+// ClusterReleasePolicy and ReleaseFreeze.
 //
 // +kubebuilder:object:generate=true
 // +groupName=release.kiln.dev
@@ -16,7 +17,8 @@ var (
 
 	// SchemeBuilder registers this API's types.
 	SchemeBuilder = runtime.NewSchemeBuilder(func(s *runtime.Scheme) error {
-		s.AddKnownTypes(GroupVersion, &BatchRelease{}, &BatchReleaseList{}, &ReleasePolicy{}, &ReleasePolicyList{})
+		s.AddKnownTypes(GroupVersion, &BatchRelease{}, &BatchReleaseList{}, &ReleasePolicy{}, &ReleasePolicyList{},
+			&ReleaseClass{}, &ReleaseClassList{}, &ClusterReleasePolicy{}, &ClusterReleasePolicyList{}, &ReleaseFreeze{}, &ReleaseFreezeList{})
 		metav1.AddToGroupVersion(s, GroupVersion)
 		return nil
 	})

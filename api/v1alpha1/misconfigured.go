@@ -6,8 +6,8 @@ const ConditionMisconfigured = "Misconfigured"
 
 // Further reasons of the condition Misconfigured.
 const (
-	// ReasonMissingDependency means that a Secret or CronJob that the strategy names does not exist, lacks a key, or
-	// cannot be read.
+	// ReasonMissingDependency means that the class does not exist, or that a Secret or CronJob that the strategy names
+	// does not exist, lacks a key, or cannot be read.
 	ReasonMissingDependency = "MissingDependency"
 	// ReasonIneffectiveCheck means that a check would test nothing, as when its batch never comes.
 	ReasonIneffectiveCheck = "IneffectiveCheck"

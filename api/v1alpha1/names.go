@@ -110,6 +110,9 @@ const (
 	AnnotationWorkloadName = "kiln.dev/workload-name"
 	// AnnotationStopped lists, separated by commas, the revisions whose release a person stopped.
 	AnnotationStopped = "kiln.dev/stopped"
+	// AnnotationReleased lists, separated by commas, the last revisions that were stable, ending with this one. A return
+	// to one of them drops those after it.
+	AnnotationReleased = "kiln.dev/released"
 	// AnnotationBypassed is a revision that reached every pod without a release, because the workload was created
 	// again.
 	AnnotationBypassed = "kiln.dev/bypassed"
@@ -159,6 +162,17 @@ const (
 	RouteOff   = "off"
 )
 
+// Labels and annotations on policies.
+const (
+	// LabelClusterPolicy names the ClusterReleasePolicy that keeps a ReleasePolicy. Its releases have it too.
+	LabelClusterPolicy = "kiln.dev/cluster-policy"
+	// LabelRequired is "true" if that ClusterReleasePolicy is required.
+	LabelRequired = "kiln.dev/required"
+	// AnnotationWithoutKruise makes a policy's selector leave out OpenKruise's workloads. An admission rule adds it if the
+	// author may not patch those.
+	AnnotationWithoutKruise = "kiln.dev/without-kruise"
+)
+
 // LabelCheck names the check that a Job was created for.
 const LabelCheck = "kiln.dev/check"
 
@@ -167,6 +181,9 @@ const (
 	// AnnotationAuthor lists users, one on each line. On a held workload they are those who have changed its pod template,
 	// and on a release its authors. The latest is last. Only the admission rules and the operator can write it.
 	AnnotationAuthor = "kiln.dev/author"
+	// AnnotationTakenOverBy is the user who labelled a workload of a ClusterReleasePolicy kiln.dev/hold=off. An admission
+	// rule writes it, and removes it with that label.
+	AnnotationTakenOverBy = "kiln.dev/taken-over-by"
 	// AnnotationDecisions has a line for each of the last writes that steered a release, from which the operator fills in
 	// status.decisions. Only the admission rules can write it.
 	AnnotationDecisions = "kiln.dev/decisions"

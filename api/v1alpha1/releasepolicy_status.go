@@ -13,7 +13,7 @@ const MaxPolicyWorkloads = 256
 // state among the workloads sets the policy's conditions, and is their reason.
 //
 // +kubebuilder:validation:MaxLength=16
-// +kubebuilder:validation:Enum=Missing;Arming;Unprotected;TakenOver;Conflict;Pending;Releasing;RolledBack;Rejected;Stopped;Refused;Leaving;Paused;Bypassed;Mutated
+// +kubebuilder:validation:Enum=Missing;Arming;Unprotected;TakenOver;Conflict;Pending;Releasing;RolledBack;Rejected;Stopped;Refused;Leaving;Paused;Bypassed;Mutated;Suspended
 type WorkloadState string
 
 // The states.
@@ -29,8 +29,8 @@ const (
 	// WorkloadTakenOver means that a person has labelled the workload kiln.dev/hold=off, so Kiln leaves it alone.
 	// Remove the label to have it watched again.
 	WorkloadTakenOver WorkloadState = "TakenOver"
-	// WorkloadConflict means that another policy had the workload first, and keeps it. That policy reports this
-	// too, and stays Ready.
+	// WorkloadConflict means that another policy has the workload, because it had it first or is required. That policy
+	// reports this too, and stays Ready.
 	WorkloadConflict WorkloadState = "Conflict"
 	// WorkloadPending means that a change is held, and its release has not been created yet.
 	WorkloadPending WorkloadState = "Pending"
@@ -60,6 +60,8 @@ const (
 	// WorkloadMutated means that the workload is held only because another admission rule, such as an image
 	// rewriter, has changed its stable template. The change goes out with the next release.
 	WorkloadMutated WorkloadState = "Mutated"
+	// WorkloadSuspended means that a change is held, and gets no release while the policy's spec.suspend is set.
+	WorkloadSuspended WorkloadState = "Suspended"
 )
 
 // ReleasePolicyStatus says which of a policy's workloads have a change in progress or need attention.
@@ -83,6 +85,15 @@ type ReleasePolicyStatus struct {
 	// name.
 	// +optional
 	ReleasesMade int64 `json:"releasesMade,omitempty"`
+
+	// class is the ReleaseClass of spec.className as it is now, unless that is missing or invalid.
+	// +optional
+	Class *PolicyClass `json:"class,omitempty"`
+
+	// onlyBuiltInKinds is true if the policy has a selector, and no OpenKruise workload. Editing or deleting it then
+	// needs no rights on OpenKruise's kinds.
+	// +optional
+	OnlyBuiltInKinds bool `json:"onlyBuiltInKinds,omitempty"`
 
 	// summary has the values of the columns that kubectl get shows.
 	// +optional
@@ -201,7 +212,7 @@ type ReleaseRecord struct {
 	// +optional
 	Immediate bool `json:"immediate,omitempty"`
 
-	// ignoresSchedule is true if the template is the one that was released before the stable one, as after kubectl
+	// ignoresSchedule is true if the template is one that was released shortly before the stable one, as after kubectl
 	// rollout undo. It is released in batches, but does not wait for a maintenance window.
 	// +optional
 	IgnoresSchedule bool `json:"ignoresSchedule,omitempty"`

@@ -37,6 +37,21 @@ type ReleasePolicySpec struct {
 	// +optional
 	Strategy Strategy `json:"strategy,omitzero"`
 
+	// className names a ReleaseClass for those releases. The fields of strategy win over the class's, and checks and
+	// notify are added to them. While the class is missing or invalid, changes are held and not released.
+	// +optional
+	ClassName ObjectName `json:"className,omitempty"`
+
+	// suspend holds changes and creates no release, until it is false again. Releases that exist go on.
+	// +optional
+	Suspend bool `json:"suspend,omitempty"`
+
+	// revert is Fast to send a return to a recently released template past gates, bake times with their checks, and
+	// the interval. Recent are the three templates before the stable one, and not one that was itself reverted. With or
+	// without it, no schedule or freeze delays such a return.
+	// +optional
+	Revert Revert `json:"revert,omitempty"`
+
 	// historyLimit is how many finished releases to keep. Older ones are deleted, except any that the policy's
 	// status still refers to. Defaults to 10.
 	// +kubebuilder:validation:Minimum=0

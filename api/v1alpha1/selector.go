@@ -10,14 +10,14 @@ import (
 //
 // +structType=atomic
 type Selector struct {
-	// matchLabels lists labels that a workload must have, for example `{tier: web}`. No key may start with
+	// matchLabels lists labels that an object must have, for example `{tier: web}`. No key may start with
 	// kiln.dev/.
 	// +kubebuilder:validation:MaxProperties=16
 	// +kubebuilder:validation:XValidation:rule="self.all(key, key.size() <= 317 && !key.startsWith('kiln.dev/'))",message="a key has 317 characters at most, and is not one of Kiln's own"
 	// +optional
 	MatchLabels map[string]LabelValue `json:"matchLabels,omitempty"`
 
-	// matchExpressions lists requirements that a workload's labels must all meet.
+	// matchExpressions lists requirements that an object's labels must all meet.
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=atomic
 	// +optional
@@ -57,6 +57,8 @@ func (s *Selector) Matches(labels map[string]string) bool {
 		return found != (r.Operator == metav1.LabelSelectorOpIn || r.Operator == metav1.LabelSelectorOpExists)
 	})
 }
+
+func (s *Selector) matchesOrNil(labels map[string]string) bool { return s == nil || s.Matches(labels) }
 
 // LabelSelector is the selector in Kubernetes' own type.
 func (s *Selector) LabelSelector() *metav1.LabelSelector {

@@ -22,6 +22,8 @@ const (
 	StateAwaitingApproval State = "AwaitingApproval"
 	// StatePaused means that spec.paused is set.
 	StatePaused State = "Paused"
+	// StateFrozen means that a ReleaseFreeze keeps it from moving pods forward.
+	StateFrozen State = "Frozen"
 	// StateBatchFailed means that a batch has failed, and the release waits for a person.
 	StateBatchFailed State = "BatchFailed"
 	// StateBlocked means that something other than the new version has held it up for as long as its deadline.

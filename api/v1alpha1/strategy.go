@@ -89,7 +89,8 @@ type Strategy struct {
 	// style is how new pods take the place of old ones. Rolling replaces them within the workload's own
 	// maxUnavailable and maxSurge. Surge starts a batch's new pods beside the old ones, which are removed once the
 	// batch has passed. Canary runs the new pods in a separate Deployment until the last batch. BlueGreen is
-	// refused: use Surge with one batch of 100%. It cannot be changed after creation. Defaults to Rolling.
+	// refused: use Surge with one batch of 100%. It cannot be changed after creation. Defaults to Rolling, so Rolling
+	// counts as not set, and gives way to the style of a class.
 	// +kubebuilder:default=Rolling
 	// +optional
 	Style Style `json:"style,omitempty"`
@@ -354,7 +355,8 @@ type Tolerate struct {
 	Restarts *int32 `json:"restarts,omitempty"`
 }
 
-// Window is a recurring maintenance window, in which a release may change pods. Windows may overlap.
+// Window is a recurring time. In those of a schedule a release may change pods, and in those of a freeze it may not.
+// Windows may overlap.
 type Window struct {
 	// cron says when the window opens, in five fields: minute, hour, day of month, month, and day of week (0 to 6
 	// from Sunday, or names). For example, `0 23 * * MON-THU` is 23:00 from Monday to Thursday. If both days are

@@ -20,6 +20,8 @@ import (
 type options struct {
 	namespaces []string
 	shard      labels.Selector
+	// classNamespace has the Secrets and CronJobs that classes name.
+	classNamespace string
 
 	leaderElect    bool
 	leaseNamespace string
@@ -52,6 +54,8 @@ func (o *options) bindFlags(flags *flag.FlagSet) {
 			o.shard, err = labels.Parse(value)
 			return err
 		})
+	flags.StringVar(&o.classNamespace, "class-namespace", "kiln-system",
+		"The namespace of the Secrets and CronJobs that ReleaseClasses name. The policy kiln-rights must name the same.")
 	flags.BoolVar(&o.leaderElect, "leader-elect", false, "Work only while holding the lease, so that several replicas can run.")
 	flags.StringVar(&o.leaseNamespace, "leader-election-namespace", "", "The namespace of the lease. The default is the pod's own.")
 	flags.DurationVar(&o.leaseDuration, "leader-election-lease-duration", 15*time.Second, "How long a standby waits for a leader that has gone silent.")
@@ -59,7 +63,7 @@ func (o *options) bindFlags(flags *flag.FlagSet) {
 	flags.StringVar(&o.probeAddress, "health-probe-bind-address", "0", `HOST:PORT on which to serve /healthz and /readyz. "0" is off.`)
 	flags.StringVar(&o.pprofAddress, "pprof-bind-address", "0", `HOST:PORT on which to serve Go's profiles. "0" is off.`)
 	flags.BoolVar(&o.allowMissingRights, rights.Flag, false,
-		"Work even without the policies kiln-rights and kiln-approval. Whoever may write a release then has the operator's rights.")
+		"Work even without the policies kiln-rights, kiln-approval and kiln-override. Whoever may write a release then has the operator's rights.")
 	flags.BoolVar(&o.version, "version", false, "Print the version and exit.")
 	o.logs.StacktraceLevel = zapcore.PanicLevel
 	o.logs.BindFlags(flags)

@@ -24,8 +24,12 @@ import (
 	"github.com/kiln-operator/kiln/internal/caching"
 	"github.com/kiln-operator/kiln/internal/cluster"
 	"github.com/kiln-operator/kiln/internal/controller/batchrelease"
+	"github.com/kiln-operator/kiln/internal/controller/catalog"
+	"github.com/kiln-operator/kiln/internal/controller/clusterreleasepolicy"
 	"github.com/kiln-operator/kiln/internal/controller/hold"
 	"github.com/kiln-operator/kiln/internal/controller/leftover"
+	"github.com/kiln-operator/kiln/internal/controller/releaseclass"
+	"github.com/kiln-operator/kiln/internal/controller/releasefreeze"
 	"github.com/kiln-operator/kiln/internal/controller/releasepolicy"
 	"github.com/kiln-operator/kiln/internal/inventory"
 )
@@ -53,15 +57,20 @@ func run(ctx context.Context, o options) error {
 		return err
 	}
 	o.admission.Namespaces = o.namespaces
+	checks := o.checkDestinations.Or(o.destinations)
+	clusterWide := catalog.New(mgr.GetCache(), o.classNamespace, checks)
 	if err := errors.Join(
 		batchrelease.Setup(ctx, mgr, batchrelease.Options{
-			Shard: o.shard, Pool: pool, Events: events, Checks: o.checkDestinations.Or(o.destinations), Supervisor: supervise("batchrelease"),
+			Shard: o.shard, Pool: pool, Events: events, Checks: checks, Catalog: clusterWide, Supervisor: supervise("batchrelease"),
 			Inventory: workloads, Services: services,
 		}),
 		releasepolicy.Setup(ctx, mgr, releasepolicy.Options{
-			Shard: o.shard, Cluster: local, Inventory: workloads, Events: events, Checks: o.checkDestinations.Or(o.destinations),
+			Shard: o.shard, Cluster: local, Inventory: workloads, Events: events, Checks: checks, Catalog: clusterWide,
 			Supervisor: supervise("releasepolicy"),
 		}),
+		clusterreleasepolicy.Setup(ctx, mgr, o.shard, o.namespaces, clusterWide, supervise("clusterreleasepolicy")),
+		releaseclass.Setup(mgr, o.shard, clusterWide, checks, supervise("releaseclass")),
+		releasefreeze.Setup(mgr, o.shard, clusterWide, supervise("releasefreeze")),
 		hold.Setup(ctx, mgr, local, workloads, events, o.namespaces, supervise("hold")),
 		leftover.Setup(mgr, local, services, supervise("leftover")),
 		mgr.Add(workloads),

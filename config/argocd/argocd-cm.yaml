@@ -1,4 +1,4 @@
-# Health checks and actions for Kiln's two kinds. Paste the keys into argocd-cm, or:
+# Health checks and actions for Kiln's kinds. Paste the keys into argocd-cm, or:
 #   kubectl -n argocd patch configmap argocd-cm --patch-file config/argocd/argocd-cm.yaml
 # The scripts use only the libraries that Argo CD opens by default.
 data:
@@ -20,12 +20,12 @@ data:
       health = "Healthy"
     end
     local message = status.message
-    if health == "Suspended" and message ~= nil and status.next ~= nil and status.next[1] ~= nil then
+    if health == "Suspended" and message ~= nil and status.freeze == nil and status.next ~= nil and status.next[1] ~= nil then
       message = message .. "; run: " .. status.next[1].command
     end
     return {status = health, message = message}
 
-  resource.customizations.health.release.kiln.dev_ReleasePolicy: |
+  resource.customizations.health.release.kiln.dev_ReleasePolicy: &byConditions |
     local status = obj.status or {}
     if status.observedGeneration == nil or status.observedGeneration ~= obj.metadata.generation then
       return {status = "Progressing", message = "Waiting for Kiln to see this generation"}
@@ -43,6 +43,10 @@ data:
       health = "Healthy"
     end
     return {status = health, message = status.message}
+
+  resource.customizations.health.release.kiln.dev_ClusterReleasePolicy: *byConditions
+  resource.customizations.health.release.kiln.dev_ReleaseClass: *byConditions
+  resource.customizations.health.release.kiln.dev_ReleaseFreeze: *byConditions
 
   # Argo CD runs an action whether or not discovery has disabled it, so each one checks for itself.
   resource.customizations.actions.release.kiln.dev_BatchRelease: |
@@ -177,7 +181,7 @@ data:
         end)
 
         local labels = obj.metadata.labels or {}
-        labels["applyset.kubernetes.io/part-of"], labels["kiln.dev/policy"] = nil, obj.metadata.name
+        labels["applyset.kubernetes.io/part-of"], labels["kiln.dev/required"], labels["kiln.dev/policy"] = nil, nil, obj.metadata.name
         return {{operation = "create", resource = {
           apiVersion = obj.apiVersion,
           kind = "BatchRelease",
@@ -188,5 +192,5 @@ data:
             labels = labels,
             ownerReferences = {{apiVersion = obj.apiVersion, kind = obj.kind, name = obj.metadata.name, uid = obj.metadata.uid, controller = true}},
           },
-          spec = {targets = targets, strategy = tidy(strategy), deletionPolicy = "Stop"},
+          spec = {targets = targets, strategy = tidy(strategy), className = obj.spec.className, revert = obj.spec.revert, deletionPolicy = "Stop"},
         }}}

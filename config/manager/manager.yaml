@@ -46,6 +46,7 @@ spec:
         - --leader-elect
         - --leader-election-namespace=kiln-system
         - --leader-election-lease-duration=15s
+        - --class-namespace=kiln-system
         - --zap-log-level=info
         - --health-probe-bind-address=:8081
         - --metrics-bind-address=:8080

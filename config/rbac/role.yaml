@@ -16,6 +16,7 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - namespaces
   - nodes
   verbs:
   - list
@@ -64,6 +65,7 @@ rules:
   - admissionregistration.k8s.io
   resourceNames:
   - kiln-approval
+  - kiln-override
   - kiln-rights
   resources:
   - validatingadmissionpolicies
@@ -205,6 +207,7 @@ rules:
   - release.kiln.dev
   resources:
   - batchreleases
+  - releasepolicies
   verbs:
   - create
   - delete
@@ -217,17 +220,22 @@ rules:
   resources:
   - batchreleases/finalizers
   - batchreleases/status
+  - clusterreleasepolicies/finalizers
+  - clusterreleasepolicies/status
+  - releaseclasses/status
+  - releasefreezes/status
   - releasepolicies/status
   verbs:
   - update
 - apiGroups:
   - release.kiln.dev
   resources:
-  - releasepolicies
+  - clusterreleasepolicies
+  - releaseclasses
+  - releasefreezes
   verbs:
   - get
   - list
-  - patch
   - watch
 - apiGroups:
   - rights.kiln.dev

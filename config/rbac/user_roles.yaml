@@ -9,6 +9,10 @@ rules:
 - apiGroups: [release.kiln.dev]
   resources: [batchreleases, batchreleases/status, releasepolicies, releasepolicies/status]
   verbs: [get, list, watch]
+# These count only where the role is bound cluster-wide.
+- apiGroups: [release.kiln.dev]
+  resources: [releaseclasses, clusterreleasepolicies, releasefreezes]
+  verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -35,3 +39,23 @@ rules:
 - apiGroups: [release.kiln.dev]
   resources: [batchreleases]
   verbs: [approve, get, list, patch, watch]
+---
+# In no built-in role but cluster-admin. It adds to the rights that steering a release needs anyway.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kiln-override
+rules:
+- apiGroups: [release.kiln.dev]
+  resources: [batchreleases]
+  verbs: [override]
+---
+# For whoever may stop releases in an incident. It must be bound cluster-wide.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kiln-freeze
+rules:
+- apiGroups: [release.kiln.dev]
+  resources: [releasefreezes]
+  verbs: [create, delete, get, list, patch, update, watch]

@@ -254,3 +254,60 @@ webhooks:
     operations: [UPDATE]
     resources: [controllerrevisions]
     scope: Namespaced
+- name: take-over.kiln.dev
+  admissionReviewVersions: [v1]
+  clientConfig:
+    service: {name: kiln-webhook, namespace: kiln-system, path: /take-over}
+  sideEffects: None
+  failurePolicy: Ignore
+  timeoutSeconds: 2
+  matchPolicy: Exact
+  reinvocationPolicy: Never
+  objectSelector:
+    matchExpressions:
+    - {key: kiln.dev/hold, operator: Exists}
+  rules:
+  # BEGIN generated: workloads [UPDATE]
+  - apiGroups: [apps]
+    apiVersions: [v1]
+    operations: [UPDATE]
+    resources: [deployments, statefulsets, daemonsets]
+    scope: Namespaced
+  - apiGroups: [apps.kruise.io]
+    apiVersions: ["*"]
+    operations: [UPDATE]
+    resources: [clonesets, statefulsets, daemonsets]
+    scope: Namespaced
+  # END generated
+  matchConditions:
+  - name: of-a-cluster-policy
+    expression: >-
+      [object, oldObject].exists(o, 'kiln.dev/taken-over-by' in o.metadata.?annotations.orValue({})) ||
+      object.metadata.?labels[?'kiln.dev/hold'].orValue('') == 'off' &&
+        oldObject.metadata.?labels[?'kiln.dev/policy'].orValue('').startsWith('cluster-')
+# Its conditions are the whole decision, as only the API server can ask the authorizer.
+- name: without-kruise.kiln.dev
+  admissionReviewVersions: [v1]
+  clientConfig:
+    service: {name: kiln-webhook, namespace: kiln-system, path: /without-kruise}
+  sideEffects: None
+  failurePolicy: Ignore
+  timeoutSeconds: 2
+  matchPolicy: Exact
+  reinvocationPolicy: Never
+  rules:
+  - apiGroups: [release.kiln.dev]
+    apiVersions: [v1alpha1]
+    operations: [CREATE, UPDATE]
+    resources: [releasepolicies, clusterreleasepolicies]
+    scope: "*"
+  matchConditions:
+  - name: selects-unchecked
+    expression: >-
+      !has(dyn(object.spec).targets) && !('kiln.dev/without-kruise' in object.metadata.?annotations.orValue({})) &&
+      (oldObject == null || 'kiln.dev/without-kruise' in oldObject.metadata.?annotations.orValue({}) ||
+        [[dyn(object.spec), dyn(oldObject.spec)]].exists(both, both.exists(one, one.exists(key,
+          !(key in ['suspend', 'syncToken', 'historyLimit']) && both.exists(other, !(key in other) || other[key] != one[key])))))
+  - name: lacks-the-right
+    expression: >-
+      !authorizer.group('apps.kruise.io').resource('clonesets').namespace(request.?namespace.orValue('')).check('patch').allowed()

@@ -22,13 +22,15 @@ type handler func(ctx context.Context, namespace string, w rule.Write) error
 // handlers are keyed by the paths that config/webhook/configuration.yaml names.
 func handlers(p params) map[string]handler {
 	return map[string]handler{
-		"/hold":          withoutParams(rule.Hold),
-		"/keep-revision": withoutParams(rule.KeepRevision),
-		"/pin":           p.pin,
-		"/record":        withoutParams(rule.Record),
-		"/recreate":      p.recreate,
-		"/route":         withoutParams(rule.Route),
-		"/traffic":       p.traffic,
+		"/hold":           withoutParams(rule.Hold),
+		"/keep-revision":  withoutParams(rule.KeepRevision),
+		"/pin":            p.pin,
+		"/record":         withoutParams(rule.Record),
+		"/recreate":       p.recreate,
+		"/route":          withoutParams(rule.Route),
+		"/take-over":      withoutParams(rule.TakeOver),
+		"/traffic":        p.traffic,
+		"/without-kruise": withoutParams(rule.WithoutKruise),
 	}
 }
 

@@ -63,6 +63,9 @@ func loadRights(t *testing.T) func(spec object) []string {
 func TestEverySecretIsGuarded(t *testing.T) {
 	g, demanded, mentionsSecret := NewWithT(t), loadRights(t), regexp.MustCompile(`(?i)secret`)
 	for name, crd := range schemas(t) {
+		if _, has := crd.Properties["spec"].Properties["strategy"]; !has {
+			continue
+		}
 		spec, found := crd.Properties["spec"], 0
 		walk(spec, nil, func(path []string, field jsonSchema) {
 			names := slices.DeleteFunc(slices.Clone(path), func(step string) bool { return step == anyItem })

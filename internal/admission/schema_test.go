@@ -127,7 +127,10 @@ func TestTheAPIHasTheRegisteredKindsOfWorkload(t *testing.T) {
 				g.Expect(enum).To(ConsistOf(names), "%s %v: edit the Enum of kind in api/v1alpha1/target.go and strategy.go", kind, path)
 			}
 		})
-		targets := crd.Properties["spec"].Properties["targets"]
+		targets, has := crd.Properties["spec"].Properties["targets"]
+		if !has {
+			continue
+		}
 		for _, name := range names {
 			native := kinds.For(schema.GroupKind{Group: api.GroupApps, Kind: name}) != nil
 			kruise := kinds.For(schema.GroupKind{Group: api.GroupKruise, Kind: name}) != nil

@@ -38,6 +38,7 @@ func Decisions(before, after *api.BatchReleaseSpec) (made []api.Decision) {
 	if a := after.Approved; a != nil {
 		add(reach(a) > reach(before.Approved), api.Decision{Verb: api.VerbApprove, Batch: a.Batch, Gate: a.Gate})
 	}
+	add(after.Override && !before.Override, api.Decision{Verb: api.VerbOverride})
 	add(after.Promote && !before.Promote, api.Decision{Verb: api.VerbPromote})
 	for _, batch := range after.Skip {
 		add(!slices.Contains(before.Skip, batch), api.Decision{Verb: api.VerbSkip, Batch: batch})

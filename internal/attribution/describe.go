@@ -10,6 +10,7 @@ import (
 var pastTense = map[api.Verb]string{
 	api.VerbApprove: "approved", api.VerbPromote: "promoted", api.VerbSkip: "skipped", api.VerbRetry: "retried",
 	api.VerbPause: "paused", api.VerbResume: "resumed", api.VerbCancel: "canceled", api.VerbStop: "stopped",
+	api.VerbOverride: "set an override on",
 }
 
 // Describe gives "ana approved the Finish gate of batch 2: error rate is flat".

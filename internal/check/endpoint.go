@@ -46,7 +46,7 @@ func (r *Runner) askEndpoint(ctx context.Context, q question.Question, endpoint 
 	if endpoint.SecretName != "" {
 		limited, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
-		if data, err = r.secrets(limited, q.Namespace, endpoint.SecretName); err != nil {
+		if data, err = r.secrets(limited, q.SourceNamespace, endpoint.SecretName); err != nil {
 			return clusterTrouble("reading Secret "+endpoint.SecretName, err)
 		}
 	}

@@ -56,7 +56,7 @@ func askJob(ctx context.Context, r *Runner, q question.Question, pending func(no
 	job := &batchv1.Job{}
 	if err := r.client.Get(ctx, key, job); apierrors.IsNotFound(err) {
 		var source batchv1.CronJob
-		if err := r.client.Get(ctx, types.NamespacedName{Namespace: q.Namespace, Name: q.Check.Job.CronJob}, &source); err != nil {
+		if err := r.client.Get(ctx, types.NamespacedName{Namespace: q.SourceNamespace, Name: q.Check.Job.CronJob}, &source); err != nil {
 			return clusterTrouble("reading CronJob "+q.Check.Job.CronJob, err)
 		}
 		job = newJob(q, source.Spec.JobTemplate, time.Now())

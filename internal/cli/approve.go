@@ -78,7 +78,7 @@ func (e *env) approve(meant api.Approval) edit {
 // namedGate depends on the spec alone, so that one command always means one gate.
 func namedGate(br *api.BatchRelease, batch int32, named api.Gate) (api.Approval, error) {
 	var gates []api.Gate
-	switch s := br.Spec.Strategy; {
+	switch s := br.EffectiveStrategy(); {
 	case int(batch) <= len(s.Batches):
 		gates = s.Batches[batch-1].Gates
 	case s.Rest != nil:

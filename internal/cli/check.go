@@ -24,9 +24,9 @@ import (
 
 type checker struct {
 	*env
-	files, only []string
-	address     string
-	yes         bool
+	files, only             []string
+	address, classNamespace string
+	yes                     bool
 }
 
 func newCheck(e *env) *cobra.Command {
@@ -51,6 +51,7 @@ inside the cluster, use kubectl port-forward and --url.`,
 	cmd.Flags().StringArrayVarP(&c.files, "filename", "f", nil, "A `file` of manifests, or - for standard input; may be repeated")
 	cmd.Flags().StringSliceVar(&c.only, "only", nil, "Ask only the checks with these `names`")
 	cmd.Flags().StringVar(&c.address, "url", "", "Ask this `address`, such as http://localhost:9090, in place of the checks' own server")
+	cmd.Flags().StringVar(&c.classNamespace, "class-namespace", "kiln-system", "Kiln's own `namespace`, which has the Secrets that a class names")
 	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "Send the json requests of a release or policy in the cluster without asking")
 	return cmd
 }
@@ -81,6 +82,7 @@ func (c *checker) run(ctx context.Context, args []string) error {
 	}
 	var results []view.Trial
 	for _, t := range slices.DeleteFunc(trials, func(t trial.Trial) bool { return len(t.Checks) == 0 }) {
+		t.ClassNamespace = c.classNamespace
 		q, notes, err := t.Question(ctx)
 		if err != nil {
 			return err
@@ -188,13 +190,21 @@ func (c *checker) fromFiles(ctx context.Context) (trials []trial.Trial, err erro
 	if err != nil {
 		return nil, err
 	}
+	if len(all.Releases)+len(all.Policies) == 0 {
+		return nil, errors.New("checks are tried on the pods of a release or a policy; to try those of a class, add one that names it")
+	}
+	client.Planned = all.Classes
 	for _, br := range all.Releases {
 		br.Name = cmp.Or(br.Name, br.GenerateName, "unnamed")
 		in, err := c.clientFor(client, "release "+br.Name, br.Namespace)
 		if err != nil {
 			return nil, err
 		}
-		trials = append(trials, trialOfRelease(in, br))
+		t, err := trialOfRelease(ctx, in, br)
+		if err != nil {
+			return nil, err
+		}
+		trials = append(trials, t)
 	}
 	for _, rp := range all.Policies {
 		in, err := c.clientFor(client, "policy "+rp.Name, rp.Namespace)
@@ -246,30 +256,45 @@ func (c *checker) fromSubject(ctx context.Context, arg string) ([]trial.Trial, e
 			return nil, err
 		}
 		if rp != nil {
-			return []trial.Trial{trialOfPolicy(client, rp, []api.TargetRef{ref})}, nil
+			t, err := trialOfPolicy(ctx, client, rp, []api.TargetRef{ref})
+			return []trial.Trial{t}, err
 		}
 	}
 	if noRelease != nil {
 		return nil, noRelease
 	}
-	return []trial.Trial{trialOfRelease(client, br)}, nil
+	t, err := trialOfRelease(ctx, client, br)
+	return []trial.Trial{t}, err
 }
 
-func trialOfRelease(client *kube.Client, br *api.BatchRelease) trial.Trial {
-	return trial.Trial{
+func trialOfRelease(ctx context.Context, client *kube.Client, br *api.BatchRelease) (trial.Trial, error) {
+	t := trial.Trial{
 		Client: client, Name: br.Name, Of: "release " + br.Name,
-		Targets: releasestatus.Refs(br.Spec), Checks: br.Spec.Strategy.Checks, Batch: br.Status.CurrentBatch,
+		Targets: releasestatus.Refs(br.Spec), Checks: br.EffectiveStrategy().Checks, Batch: br.Status.CurrentBatch,
 	}
+	if br.Status.Class != nil {
+		t.OfClass = br.Status.Class.Checks
+		return t, nil
+	}
+	return t.WithClass(ctx, br.Spec.ClassName)
 }
 
-func trialOfPolicy(client *kube.Client, rp *api.ReleasePolicy, refs []api.TargetRef) trial.Trial {
-	return trial.Trial{Client: client, Name: rp.Name, Of: "policy " + rp.Name, Targets: refs, Checks: rp.Spec.Strategy.Checks}
+func trialOfPolicy(ctx context.Context, client *kube.Client, rp *api.ReleasePolicy, refs []api.TargetRef) (trial.Trial, error) {
+	t := trial.Trial{Client: client, Name: rp.Name, Of: "policy " + rp.Name, Targets: refs, Checks: rp.Spec.Strategy.Checks}
+	return t.WithClass(ctx, rp.Spec.ClassName)
 }
 
 func trialsOfPolicy(ctx context.Context, client *kube.Client, rp *api.ReleasePolicy) (trials []trial.Trial, err error) {
 	groups, err := preview.Covered(ctx, client, rp)
-	for _, refs := range groups {
-		trials = append(trials, trialOfPolicy(client, rp, refs))
+	if err != nil {
+		return nil, err
 	}
-	return trials, err
+	for _, refs := range groups {
+		t, err := trialOfPolicy(ctx, client, rp, refs)
+		if err != nil {
+			return nil, err
+		}
+		trials = append(trials, t)
+	}
+	return trials, nil
 }

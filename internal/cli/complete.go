@@ -75,7 +75,7 @@ func (e *env) completeSubjects(cmd *cobra.Command, args []string, typed string) 
 		}
 		releases, err := client.History(ctx)
 		for _, br := range releases {
-			if !br.Finished() || cmd.GroupID != "steer" {
+			if !br.Finished() || cmd.GroupID != "steer" && cmd.Name() != "override" {
 				names = append(names, prefix+br.Name)
 			}
 		}

@@ -19,8 +19,14 @@ func describe(ctx context.Context, client *kube.Client, flags *releaseFlags, act
 	if image := flags.bareImage(); err == nil && image != "" {
 		err = setBareImage(ctx, client, br.Spec.Targets, image)
 	}
-	if err == nil && flags.inherits(action) {
+	switch {
+	case err != nil:
+	case flags.inherits(action):
 		warnings, err = inherit(ctx, client, flags, br)
+	case flags.class != "":
+		if br.Spec.Strategy, err = baseForFlags(ctx, client, flags, br.Spec, api.Strategy{}); err == nil {
+			br.Spec.Strategy, err = flags.strategyOver(br.Spec.Strategy)
+		}
 	}
 	return br, warnings, err
 }

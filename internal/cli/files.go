@@ -13,17 +13,16 @@ import (
 	"github.com/kiln-operator/kiln/internal/phrase"
 )
 
-// readManifests reads the files of -f, which must have a release or a policy among them.
+// readManifests reads the files of -f, which must have one of Kiln's objects among them.
 func (e *env) readManifests(files []string) (all manifest.Contents, err error) {
 	for _, name := range files {
 		contents, err := e.readManifest(name)
 		if err != nil {
 			return all, fmt.Errorf("reading %s: %w", name, err)
 		}
-		all.Releases, all.Policies = append(all.Releases, contents.Releases...), append(all.Policies, contents.Policies...)
-		all.Others = append(all.Others, contents.Others...)
+		all.Append(contents)
 	}
-	if len(all.Releases)+len(all.Policies) == 0 {
+	if all.Empty() {
 		return all, fmt.Errorf("%s has no BatchRelease or ReleasePolicy of %s; it has %s",
 			strings.Join(files, ", "), api.GroupVersion, cmp.Or(phrase.List(all.Others, 5), "nothing"))
 	}

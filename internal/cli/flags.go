@@ -24,13 +24,13 @@ type releaseFlags struct {
 
 	name, patch, batchSize, maxInFlight string
 	bake, interval, deadline            string
-	style, onFailure, service           string
+	style, onFailure, service, class    string
 	images, batches, gates, pods        []string
 	weights                             []string
 	labels                              map[string]string
 	replicas                            int32
 	revision                            int64
-	preempt, withPolicy                 bool
+	preempt, withPolicy, override       bool
 }
 
 // onlyFor lists the actions of the flags that are not for all.
@@ -45,6 +45,7 @@ var onlyFor = map[string][]api.Action{
 	"service":     {api.ActionUpdate, api.ActionRollback},
 	// The batches of a Scale are sizes, which a policy's are not.
 	"with-policy": {api.ActionUpdate, api.ActionRollback, api.ActionRestart},
+	"class":       {api.ActionUpdate, api.ActionRollback, api.ActionRestart},
 }
 
 func applies(flag string, action api.Action) bool {
@@ -72,6 +73,8 @@ func newReleaseFlags(cmd *cobra.Command, action api.Action) *releaseFlags {
 	f.StringVar(&s.service, "service", "", "Split the requests for the Service with this `name` (default with --weights: the workload's name)")
 	f.StringVar(&s.onFailure, "on-failure", "", "The `policy` for a failed batch: Pause (the default) or Rollback")
 	f.BoolVar(&s.withPolicy, "with-policy", false, "Use the strategy of the workloads' policy, and lay the other flags over it")
+	f.StringVar(&s.class, "class", "", "Use the ReleaseClass with this `name`, and lay the other flags over it")
+	f.BoolVar(&s.override, "override", false, "Go past any freeze, and let these flags win over a required class; needs the RBAC verb override")
 	f.StringVar(&s.name, "name", "", "The release's `name` (default: made from the workload's)")
 	f.StringToStringVar(&s.labels, "labels", nil, "The release's labels, as `KEY=VALUE`")
 	f.BoolVar(&s.preempt, "preempt", false, "Supersede whatever is running on these workloads")
@@ -98,7 +101,7 @@ func (s *releaseFlags) given() (names []string) {
 }
 
 func (s *releaseFlags) hasStrategy() bool {
-	strategic := []string{"batches", "batch-size", "bake", "gates", "interval", "deadline", "max-in-flight", "style", "on-failure", "weights", "service"}
+	strategic := []string{"batches", "batch-size", "bake", "gates", "interval", "deadline", "max-in-flight", "style", "on-failure", "weights", "service", "class"}
 	return slices.ContainsFunc(strategic, s.set.Changed)
 }
 
@@ -121,15 +124,15 @@ func (s *releaseFlags) release(action api.Action, refs []api.TargetRef) (*api.Ba
 		return nil, err
 	}
 	var strategy api.Strategy
-	// With a policy, --gates may name one of its batches, so the flags are read once that is known.
-	if !s.withPolicy {
+	// With a policy or a class, --gates may name one of its batches, so the flags are read once that is known.
+	if !s.withPolicy && s.class == "" {
 		if strategy, err = s.strategyOver(api.Strategy{}); err != nil {
 			return nil, err
 		}
 	}
 	br := &api.BatchRelease{
 		ObjectMeta: metav1.ObjectMeta{Name: s.name, Labels: s.labels},
-		Spec:       api.BatchReleaseSpec{Action: action, Strategy: strategy, Preempt: s.preempt},
+		Spec:       api.BatchReleaseSpec{Action: action, Strategy: strategy, Preempt: s.preempt, ClassName: s.class, Override: s.override},
 	}
 	for _, target.TargetRef = range refs {
 		br.Spec.Targets = append(br.Spec.Targets, target)

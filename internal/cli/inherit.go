@@ -14,6 +14,7 @@ import (
 	"github.com/kiln-operator/kiln/internal/cli/kube"
 	"github.com/kiln-operator/kiln/internal/cli/preview"
 	"github.com/kiln-operator/kiln/internal/phrase"
+	"github.com/kiln-operator/kiln/internal/plan"
 	"github.com/kiln-operator/kiln/internal/policy"
 	"github.com/kiln-operator/kiln/internal/releasestatus"
 )
@@ -55,6 +56,13 @@ func inherit(ctx context.Context, client *kube.Client, flags *releaseFlags, br *
 		// A restart has no other style.
 		base.Style = api.StyleRolling
 	}
+	br.Spec.ClassName = cmp.Or(flags.class, found.Spec.ClassName)
+	if br.Spec.Action != api.ActionRestart {
+		br.Spec.Revert = found.Spec.Revert
+	}
+	if base, err = baseForFlags(ctx, client, flags, br.Spec, base); err != nil {
+		return nil, err
+	}
 	if br.Spec.Strategy, err = flags.strategyOver(base); err != nil {
 		return nil, fmt.Errorf("with policy %s: %w", found.Name, err)
 	}
@@ -72,7 +80,7 @@ func inherit(ctx context.Context, client *kube.Client, flags *releaseFlags, br *
 func strategyOf(rp *api.ReleasePolicy, spec api.BatchReleaseSpec) api.Strategy {
 	strategy := policy.StrategyFor(rp, releasestatus.Refs(spec))
 	if !applies("weights", spec.Action) {
-		return policy.WithoutRouting(strategy)
+		return plan.WithoutRouting(strategy)
 	}
 	return strategy
 }
@@ -128,6 +136,10 @@ func bypasses(ctx context.Context, client *kube.Client, br *api.BatchRelease, ad
 		name, lost := object.GetLabels()[api.LabelPolicy], []string{"batches, gates, checks, approval rules and notifications"}
 		if found, err := client.PolicyFor(ctx, ref, object.GetLabels()); found != nil {
 			name, lost = found.Name, policy.Departures(strategyOf(found, br.Spec), br.Spec.Strategy)
+			// A release gets a required class whether or not it asks for it.
+			if c := found.Spec.ClassName; c != "" && c != br.Spec.ClassName && !found.Required() && br.Spec.Action != api.ActionScale {
+				lost = append(lost, "class ("+c+")")
+			}
 			if service := policy.ServiceOf(found, ref); service != "" && br.Spec.Strategy.Routing != nil && service != br.Spec.Strategy.ServiceOf(ref, refs) {
 				lost = append(lost, "service ("+service+")")
 			}

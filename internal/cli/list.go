@@ -63,8 +63,9 @@ func newList(e *env) *cobra.Command {
 	l := &lister{env: e}
 	cmd := &cobra.Command{
 		Use: "list", Aliases: []string{"ls"}, Short: "List what runs, with what needs a person first",
-		Long: `List the unfinished releases, the workloads that are held or in trouble, and the policies that are
-at fault. What has failed comes first, then what waits for a person, then what runs.
+		Long: `List the unfinished releases, the workloads that are held or in trouble, the policies and classes
+that are at fault, and the active freezes. What has failed comes first, then what waits for a
+person, then what runs.
 
 It needs only the right to list releases, and says what else it could not read.`,
 		Example: "  kubectl kiln list -A --waiting\n  kubectl kiln list -l app.kubernetes.io/part-of=shop --watch",
@@ -83,7 +84,7 @@ It needs only the right to list releases, and says what else it could not read.`
 	cmd.Flags().VarP(&l.selector, "selector", "l", "List only what has these labels, such as app.kubernetes.io/part-of=shop")
 	cmd.Flags().BoolVar(&l.filter.Waiting, "waiting", false, "List only what needs a person, failures included")
 	cmd.Flags().BoolVar(&l.filter.Failed, "failed", false, "List only what has gone wrong")
-	cmd.Flags().BoolVar(&l.filter.All, "all", false, "List the finished releases too")
+	cmd.Flags().BoolVar(&l.filter.All, "all", false, "List the finished releases too, and every class, cluster policy and freeze")
 	cmd.Flags().BoolVarP(&l.watch, "watch", "w", false, "Keep showing the list; as a line for each change when not on a terminal")
 	cmd.Flags().BoolVar(&l.wide, "wide", false, "Give each row one line, however long, as for grep")
 	return cmd

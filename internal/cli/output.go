@@ -88,6 +88,13 @@ func typed(br *api.BatchRelease) *api.BatchRelease {
 	return &shown
 }
 
+// typedFreeze is a freeze as kubectl get prints it.
+func typedFreeze(f *api.ReleaseFreeze) *api.ReleaseFreeze {
+	shown := *f
+	shown.APIVersion, shown.Kind, shown.ManagedFields = api.GroupVersion.String(), "ReleaseFreeze", nil
+	return &shown
+}
+
 // objectOf is the release or the policy of a snapshot as kubectl get prints it, or nil.
 func objectOf(s view.Snapshot) metav1.Object {
 	switch {

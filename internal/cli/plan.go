@@ -11,6 +11,7 @@ import (
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/cli/kube"
+	"github.com/kiln-operator/kiln/internal/cli/manifest"
 	"github.com/kiln-operator/kiln/internal/cli/preview"
 	"github.com/kiln-operator/kiln/internal/cli/render"
 	"github.com/kiln-operator/kiln/internal/phrase"
@@ -34,7 +35,8 @@ func newPlan(e *env) *cobra.Command {
 		Short: "Show what each batch would do, changing nothing",
 		Long: `Show what each batch would do to the live workloads, changing nothing.
 
-A file may hold BatchReleases and ReleasePolicies among other objects. A release's name
+A file may hold BatchReleases and ReleasePolicies among other objects. For a ReleaseClass,
+ClusterReleasePolicy or ReleaseFreeze, it lists what that would apply to. A release's name
 with no flags gives the plan of its spec as if it were created now.`,
 		Example: `  kubectl kiln plan -f release.yaml
   kubectl kiln plan deployment/web --image app=web:2 --batches 1,50%
@@ -73,7 +75,10 @@ func (p *planner) fromFlags(ctx context.Context, args []string, hasFlags bool) e
 	if subject.Release != "" && len(args) == 1 && !hasFlags {
 		br, err = client.Release(ctx, subject.Release)
 		if err == nil {
-			br.Spec = api.BatchReleaseSpec{Action: br.Spec.Action, Targets: br.Spec.Targets, Strategy: br.Spec.Strategy, Preempt: br.Spec.Preempt}
+			br.Spec = api.BatchReleaseSpec{
+				Action: br.Spec.Action, Targets: br.Spec.Targets, Strategy: br.Spec.Strategy, Preempt: br.Spec.Preempt,
+				ClassName: br.Spec.ClassName, Revert: br.Spec.Revert,
+			}
 			bypassed = bypasses(ctx, client, br, "")
 		}
 	} else if br, bypassed, err = describe(ctx, client, p.spec, action, args); err == nil {
@@ -102,7 +107,8 @@ func (p *planner) fromFiles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var errs []error
+	client.Planned = all.Classes
+	errs := p.clusterWide(ctx, client, all)
 	plan := func(what, namespace string, reportsIn func(*kube.Client) ([]view.Plan, error)) {
 		in, err := p.clientFor(client, what, namespace)
 		if err != nil {
@@ -131,15 +137,41 @@ func (p *planner) fromFiles(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
+// clusterWide shows what the classes, cluster policies and freezes of a file would apply to.
+func (p *planner) clusterWide(ctx context.Context, client *kube.Client, all manifest.Contents) (errs []error) {
+	show := func(report view.Coverage, err error) {
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s %s: %w", report.Kind, report.Name, err))
+			return
+		}
+		errs = append(errs, p.write(report, render.Coverage(report, p.renderOptions())))
+	}
+	for _, rc := range all.Classes {
+		show(preview.Class(ctx, client, rc))
+	}
+	for _, crp := range all.ClusterPolicies {
+		show(preview.ClusterPolicy(ctx, client, crp))
+	}
+	for _, f := range all.Freezes {
+		show(preview.Freeze(ctx, client, f))
+	}
+	return errs
+}
+
 func (p *planner) show(reports ...view.Plan) error {
 	for _, report := range reports {
-		if p.output == "" {
-			fmt.Fprint(p.Out, strings.Repeat("\n", min(p.shown, 1))+render.Plan(report, p.renderOptions()))
-		}
-		if err := p.output.print(p.Out, report, p.shown == 0); err != nil {
+		if err := p.write(report, render.Plan(report, p.renderOptions())); err != nil {
 			return err
 		}
-		p.shown++
 	}
 	return nil
+}
+
+// write prints one report: as its text, or with --output as data.
+func (p *planner) write(report any, text string) error {
+	if p.output == "" {
+		fmt.Fprint(p.Out, strings.Repeat("\n", min(p.shown, 1))+text)
+	}
+	p.shown++
+	return p.output.print(p.Out, report, p.shown == 1)
 }

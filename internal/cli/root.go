@@ -88,7 +88,7 @@ Every verb takes a release's name, or KIND/NAME of a workload, such as deploy/we
 		root.AddGroup(&cobra.Group{ID: id, Title: title})
 		for _, verb := range verbs {
 			verb.GroupID = id
-			if verb.Name() != "version" {
+			if verb.Name() != "version" && verb.ValidArgsFunction == nil {
 				verb.ValidArgsFunction = e.completeSubjects
 			}
 			verb.Flags().VarP(&e.output, "output", "o", "Print json or yaml in place of text")
@@ -100,6 +100,7 @@ Every verb takes a release's name, or KIND/NAME of a workload, such as deploy/we
 		newStart(e, api.ActionScale), newStart(e, api.ActionRollback))
 	group("look", "Look:", newList(e), newStatus(e), newDiff(e), newWait(e), newHistory(e), newVersion(e))
 	group("steer", "Steer:", newApprove(e), newPromote(e), newPause(e, true), newPause(e, false), newRetry(e), newSkip(e), newCancel(e), newUnhold(e))
+	group("incident", "In an incident:", newFreeze(e), newUnfreeze(e), newOverride(e))
 	addSynonyms(root)
 	return root
 }

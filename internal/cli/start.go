@@ -42,6 +42,7 @@ type starter struct {
 	action api.Action
 	spec   *releaseFlags
 	dryRun string
+	reason reasonFlag
 	wait   bool
 	yes    bool
 	waiter waiter
@@ -56,7 +57,14 @@ func newStart(e *env, action api.Action) *cobra.Command {
 			if s.dryRun, err = oneOf("dry-run", s.dryRun, "none", "client", "server"); err != nil {
 				return usageError(cmd, err)
 			}
+			if s.spec.override {
+				if err := needsReason(cmd, "--override"); err != nil {
+					return err
+				}
+			}
 			switch {
+			case s.reason != "" && !s.spec.override:
+				return usageError(cmd, errors.New("--reason is the reason for --override"))
 			case s.wait && s.dryRun != "none":
 				return usageError(cmd, errors.New("--dry-run leaves nothing to --wait for"))
 			case !s.wait && s.waiter != waiter{}:
@@ -67,6 +75,7 @@ func newStart(e *env, action api.Action) *cobra.Command {
 	}
 	s.spec = newReleaseFlags(cmd, action)
 	s.waiter.bind(cmd)
+	cmd.Flags().Var(&s.reason, "reason", "Why --override is needed, in one line; the release keeps it with your name")
 	cmd.Flags().BoolVar(&s.wait, "wait", false, "Follow the release, and exit as wait does")
 	if action == api.ActionUpdate {
 		cmd.Flags().BoolVarP(&s.yes, "yes", "y", false, "Do not ask on a terminal before going without a policy's strategy")
@@ -87,6 +96,9 @@ func (s *starter) run(ctx context.Context, args []string) error {
 	}
 	if s.flags.Changed("namespace") {
 		br.Namespace = client.Namespace
+	}
+	if s.reason != "" {
+		br.Annotations = map[string]string{api.AnnotationReason: string(s.reason)}
 	}
 	if s.dryRun == "client" {
 		s.warnAll(bypassed)

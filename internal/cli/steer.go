@@ -37,7 +37,10 @@ func newPromote(e *env) *cobra.Command {
 	return steering(e, &cobra.Command{
 		Use: "promote", Short: "Finish now, with no more gates, bakes, checks or schedule",
 	}, always("finish with no more gates, bakes, checks or schedule", func(br *api.BatchRelease) (string, error) {
-		if br.Spec.Promote {
+		switch {
+		case br.Spec.Promote && br.Status.Freeze != nil:
+			return fmt.Sprintf("promoted already, but stopped by freeze %s; to go past that, use override", br.Status.Freeze.Name), nil
+		case br.Spec.Promote:
 			return "promoted already", nil
 		}
 		br.Spec.Promote = true
@@ -49,6 +52,32 @@ func newPromote(e *env) *cobra.Command {
 		}
 		return said, e.steerable(br)
 	}))
+}
+
+func newOverride(e *env) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "override", Short: "Let a release go on in spite of any freeze, as for a hotfix",
+		Long: `Let a release go on in spite of any freeze, as for a hotfix. It keeps its gates and checks.
+
+This needs the RBAC verb override on batchreleases and a --reason, and cannot be withdrawn. To go
+without the batches of a required class, create the release with start --override.`,
+		Example: `  kubectl kiln override deployment/web --reason INC-204`,
+		PreRunE: func(cmd *cobra.Command, _ []string) error { return needsReason(cmd, "an override") },
+	}
+	return steering(e, cmd, always("go on in spite of any freeze", func(br *api.BatchRelease) (string, error) {
+		if br.Spec.Override {
+			return "has an override already", nil
+		}
+		br.Spec.Override = true
+		return "no freeze stops it now", e.steerable(br)
+	}))
+}
+
+func needsReason(cmd *cobra.Command, what string) error {
+	if cmd.Flags().Lookup("reason").Value.String() == "" {
+		return usageError(cmd, fmt.Errorf("%s needs a --reason, for those who read of it later", what))
+	}
+	return nil
 }
 
 func newPause(e *env, pause bool) *cobra.Command {

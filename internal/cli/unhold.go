@@ -112,6 +112,9 @@ func (e *env) unhold(ctx context.Context, client *kube.Client, ref api.TargetRef
 			return result, fmt.Errorf("the template of %s changed meanwhile, so nothing was done; run this again", ref)
 		}
 	}
+	if err := breakglass.Permitted(ctx, session); err != nil {
+		return result, fmt.Errorf("%s was not changed: %w", ref, err)
+	}
 	// The routes go first, as the stable pods that they send to are about to be replaced. An operator that is running
 	// may split them again, and gives them back itself once it sees the label.
 	routesErr := e.returnRoutes(ctx, session, object)

@@ -28,7 +28,7 @@ Exit codes:
   %d  succeeded
   %d  error: the release could not be followed
   %d  failed: a failed batch, or rolled back, canceled or refused
-  %d  awaiting approval, or paused
+  %d  awaiting approval, paused or frozen
   %d  superseded
   %d  timeout`, ExitOK, ExitError, ExitFailed, ExitAwaiting, ExitSuperseded, ExitTimeout),
 		Example: "  kubectl apply -f web.yaml && kubectl kiln wait deployment/web --timeout 30m",

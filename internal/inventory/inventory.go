@@ -29,6 +29,8 @@ type Workload struct {
 	OwnPartition string
 	// Authors is the annotation that lists who has changed a held template.
 	Authors string
+	// TakenOverBy is the annotation that names who has labelled it kiln.dev/hold=off.
+	TakenOverBy string
 }
 
 // Key names a workload. Make one with KeyOf, so that equal workloads have equal keys.

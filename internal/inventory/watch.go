@@ -58,6 +58,7 @@ func (k *kindWatch) trim(object *metav1.PartialObjectMetadata, _ *Workload) *Wor
 	return &Workload{
 		Key: KeyOf(object.Namespace, ref), UID: object.UID, Generation: object.Generation, Labels: object.Labels,
 		OwnPartition: object.Annotations[api.AnnotationBorrowedPartition], Authors: object.Annotations[api.AnnotationAuthor],
+		TakenOverBy: object.Annotations[api.AnnotationTakenOverBy],
 	}
 }
 

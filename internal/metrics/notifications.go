@@ -23,7 +23,7 @@ func newNotifications() notifications {
 }
 
 func (n notifications) observe(before, after *api.BatchRelease) {
-	for _, receiver := range after.Spec.Strategy.Notify {
+	for _, receiver := range after.EffectiveStrategy().Notify {
 		was, _ := notify.StatusOf(before, receiver.Name)
 		is, _ := notify.StatusOf(after, receiver.Name)
 		n.add(receiver.Format, was, is)

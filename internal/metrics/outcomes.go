@@ -78,8 +78,8 @@ func (o outcomes) observeChecks(r *api.BatchRelease, before, after []api.CheckSt
 		if i := slices.IndexFunc(before, func(s api.CheckStatus) bool { return s.Name == is.Name && s.At == is.At && s.Asked <= is.Asked }); i >= 0 {
 			was = before[i]
 		}
-		if i := slices.IndexFunc(r.Spec.Strategy.Checks, func(c api.Check) bool { return c.Name == is.Name }); i >= 0 {
-			o.addAttempts(check.FieldOf(r.Spec.Strategy.Checks[i]), was, is)
+		if i := slices.IndexFunc(r.EffectiveStrategy().Checks, func(c api.Check) bool { return c.Name == is.Name }); i >= 0 {
+			o.addAttempts(check.FieldOf(r.EffectiveStrategy().Checks[i]), was, is)
 		}
 	}
 }

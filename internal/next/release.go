@@ -47,6 +47,9 @@ func OfRelease(br *api.BatchRelease, scope Scope) []api.NextStep {
 		return []api.NextStep{scope.step(api.VerbResume, "resume", br.Name)}
 	case s.WaitingFor != nil:
 		return []api.NextStep{Approve(br.Name, *s.WaitingFor, scope)}
+	case waiting == api.ReasonFrozen:
+		// It needs no command to go on once the freeze has ended.
+		return []api.NextStep{cancel, scope.step(api.VerbOverride, "override", br.Name, "--reason REASON")}
 	case s.Ending != nil:
 		return []api.NextStep{scope.step(api.VerbStop, "cancel", br.Name, "--stop")}
 	case batch != nil && batch.Result == api.BatchFailed && batch.Reason != api.ReasonInvalidStrategy:

@@ -27,6 +27,8 @@ func OfWorkload(policy *api.ReleasePolicy, w api.WorkloadStatus, labels map[stri
 		return sync(policy, w, scope)
 	case api.WorkloadTakenOver:
 		return []api.NextStep{{Verb: api.VerbWatch, Command: scope.Kubectl("label", name, api.LabelHold+"-")}}
+	case api.WorkloadSuspended:
+		return []api.NextStep{{Verb: api.VerbResume, Command: scope.Kubectl("patch releasepolicy", policy.Name, `--type=merge -p '{"spec":{"suspend":null}}'`)}}
 	case api.WorkloadPaused:
 		if labels[api.LabelBorrowedPaused] == "true" {
 			return []api.NextStep{{Verb: api.VerbResume, Command: scope.Kubectl("rollout resume", name)}}

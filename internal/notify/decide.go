@@ -6,6 +6,7 @@
 package notify
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -44,6 +45,8 @@ type Observation struct {
 	Others []*api.BatchRelease
 	// Loading means that a target has not been read yet, so that the status is still as it was found.
 	Loading bool
+	// ClassNamespace has the Secrets of the receivers that come from a class.
+	ClassNamespace string
 }
 
 // Decision is what a pass should record, and then do.
@@ -64,7 +67,7 @@ func Decide(br *api.BatchRelease, after *api.BatchReleaseStatus, seen Observatio
 		return d
 	}
 	t, c := transition{release: br, after: after, now: now.Truncate(time.Microsecond)}, &clock.Clock{Now: now}
-	for _, receiver := range br.Spec.Strategy.Notify {
+	for _, receiver := range cmp.Or(after.Strategy, &br.Spec.Strategy).Notify {
 		stored, known := StatusOf(br, receiver.Name)
 		if !known && br.Finished() {
 			continue
@@ -84,7 +87,11 @@ func Decide(br *api.BatchRelease, after *api.BatchReleaseStatus, seen Observatio
 		case slices.ContainsFunc(seen.Others, o.comesAfter) && !o.outstays(now):
 			c.WakeAt(now.Add(turnInterval))
 		default:
-			d.Deliveries = append(d.Deliveries, Delivery{Receiver: receiver, Notification: o.Pending[0], Attempt: AttemptOf(o.ReceiverStatus)})
+			delivery := Delivery{Receiver: receiver, SecretNamespace: br.Namespace, Notification: o.Pending[0], Attempt: AttemptOf(o.ReceiverStatus)}
+			if after.Class != nil && slices.Contains(after.Class.Receivers, receiver.Name) {
+				delivery.SecretNamespace = seen.ClassNamespace
+			}
+			d.Deliveries = append(d.Deliveries, delivery)
 		}
 		d.Status, d.Events = append(d.Status, o.ReceiverStatus), append(d.Events, o.events...)
 	}
@@ -187,7 +194,7 @@ func (o *outbox) warn(reason, message string) {
 // Out of order, a late failure would open an incident that nothing resolves, or a late success close a new one.
 func (o *outbox) comesAfter(other *api.BatchRelease) bool {
 	shared := slices.ContainsFunc(releasestatus.Refs(other.Spec), func(ref api.TargetRef) bool { return releasestatus.HasTarget(o.release, ref) })
-	return shared && pages(o.receiver) && slices.ContainsFunc(other.Spec.Strategy.Notify, func(r api.Receiver) bool {
+	return shared && pages(o.receiver) && slices.ContainsFunc(other.EffectiveStrategy().Notify, func(r api.Receiver) bool {
 		status, _ := StatusOf(other, r.Name)
 		// A release that no manager works on would never let its notifications go.
 		return pages(r) && r.SecretName == o.receiver.SecretName && slices.ContainsFunc(status.Pending, func(n api.Notification) bool {
@@ -199,7 +206,9 @@ func (o *outbox) comesAfter(other *api.BatchRelease) bool {
 func pages(r api.Receiver) bool { return r.Format == api.FormatPagerDuty && r.Wants(api.NotifyFailed) }
 
 // Pages reports whether a release opens and resolves incidents.
-func Pages(br *api.BatchRelease) bool { return slices.ContainsFunc(br.Spec.Strategy.Notify, pages) }
+func Pages(br *api.BatchRelease) bool {
+	return slices.ContainsFunc(br.EffectiveStrategy().Notify, pages)
+}
 
 // StatusOf is the status of the receiver with a name. It is not known until the operator has seen the receiver.
 func StatusOf(br *api.BatchRelease, name string) (status api.ReceiverStatus, known bool) {

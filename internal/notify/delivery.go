@@ -11,6 +11,8 @@ type Delivery struct {
 	Receiver     api.Receiver
 	Notification api.Notification
 	Attempt      Attempt
+	// SecretNamespace has the receiver's Secret.
+	SecretNamespace string
 }
 
 // An Attempt is named by the counts in its receiver's status when it began. Recording its outcome changes one of them,

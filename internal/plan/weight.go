@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -99,4 +101,16 @@ func PodsFor(weight, size int32) int32 {
 		return 0
 	}
 	return int32(min(((int64(weight)+1)*int64(size)-1)/100, int64(size)))
+}
+
+// WithoutRouting is a strategy for a release that splits no requests. It has the same batches, and one that gave only a
+// weight has that percentage of the pods.
+func WithoutRouting(strategy api.Strategy) api.Strategy {
+	strategy.Routing, strategy.Batches = nil, slices.Clone(strategy.Batches)
+	for i := range strategy.Batches {
+		batch := &strategy.Batches[i]
+		batch.Replicas = cmp.Or(batch.Replicas, PodsForWeight(*batch))
+		batch.Weight, batch.Match, batch.Mirror = nil, nil, 0
+	}
+	return strategy
 }

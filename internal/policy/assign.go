@@ -150,7 +150,7 @@ func (p *pass) listCreations() {
 	members := map[string][]*entry{}
 	var names []string
 	for _, e := range p.entries {
-		if r := e.Release; r != nil && !r.Created && (r.Immediate || p.strategyErr == nil) {
+		if r := e.Release; r != nil && !r.Created && !p.policy.Spec.Suspend && (r.Immediate || p.strategyErr == nil) {
 			members[r.Name] = append(members[r.Name], e)
 			if len(members[r.Name]) == 1 {
 				names = append(names, r.Name)

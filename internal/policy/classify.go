@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"cmp"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
@@ -14,19 +16,26 @@ func (p *pass) classify(e *entry) {
 	switch owner := e.OwningPolicy(); {
 	case e.Workload.UID == "":
 		e.setState(api.WorkloadMissing, "does not exist; it will be watched once it does")
-	case !e.wantedBy(name):
+	case !e.WantedBy(name):
 		e.Release = nil
 		if e.Labels[api.LabelPolicy] == name && e.Hold() != api.HoldOff {
 			// Another policy that wants it gets it in one write, so that no change slips through between.
 			p.Goals = append(p.Goals, Goal{Ref: e.Ref, Policy: owner, Forget: e.running() == nil})
 			e.setState(api.WorkloadLeaving, "is being let go%s", because(e.Problem))
+		} else if owner == "" && LeavesOut(p.policy, e.Ref) && Wants(p.policy, e.Ref, e.Labels) {
+			e.setState(api.WorkloadUnprotected, "is not watched, as the policy's author may not patch OpenKruise's workloads; "+
+				"someone who may must remove the annotation %s", api.AnnotationWithoutKruise)
 		}
+	case owner != name && e.claimants()[0].Required() && !p.policy.Required():
+		e.Release = nil
+		e.setState(api.WorkloadConflict, "belongs to ClusterReleasePolicy %s, which is required; take it out of this policy", e.claimants()[0].ManagedBy())
 	case owner != name:
 		e.Release = nil
 		e.setState(api.WorkloadConflict, "belongs to policy %s, which had it first; take it out of one of the two", owner)
 	case e.Hold() == api.HoldOff:
 		e.Release = nil
-		e.setState(api.WorkloadTakenOver, "was taken over by hand, and its changes are not held; to watch it again, remove its label %s", api.LabelHold)
+		e.setState(api.WorkloadTakenOver, "was taken over by %s, and its changes are not held; to watch it again, remove its label %s",
+			cmp.Or(phrase.Clip(e.TakenOverBy, api.MaxUserNameLength), "hand"), api.LabelHold)
 	case !e.Armed(name):
 		p.Goals = append(p.Goals, Goal{Ref: e.Ref, Policy: name, Earlier: p.stableBeforeDeletion(e.Ref)})
 		e.setState(api.WorkloadArming, "is about to be watched")
@@ -182,6 +191,9 @@ func (p *pass) classifyHeld(e *entry, r *api.BatchRelease) {
 	case t.Paused != "" && t.Revision != t.Stable:
 		e.Release = nil
 		e.setState(api.WorkloadPaused, "has a change that is held: %s", t.Paused)
+	case p.policy.Spec.Suspend:
+		e.Release = nil
+		e.setState(api.WorkloadSuspended, "has a change that is held while the policy is suspended; resume that")
 	default:
 		e.Release, e.due = nil, true
 		e.setState(api.WorkloadPending, "has a change that is held, and about to be released")

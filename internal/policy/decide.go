@@ -38,14 +38,15 @@ type Goal struct {
 
 // pass is the working state of one call of Decide.
 type pass struct {
-	policy *api.ReleasePolicy
-	seen   Observation
-	clock  *clock.Clock
+	// policy has its class merged into its strategy, and given is as it was written. A release copies the class for itself.
+	policy, given *api.ReleasePolicy
+	seen          Observation
+	clock         *clock.Clock
 	Decision
 	entries []*entry
-	// strategyErr is what is wrong with the strategy, if anything.
-	strategyErr error
-	faults      faults
+	// strategyErr is what is wrong with the strategy, if anything, and classErr what is with the class.
+	strategyErr, classErr error
+	faults                faults
 	// overLimit counts the changes that get no release yet, as the status has no room for them.
 	overLimit int
 }
@@ -69,9 +70,10 @@ func (e *entry) setState(state api.WorkloadState, format string, args ...any) {
 
 // Decide does not change its arguments.
 func Decide(policy *api.ReleasePolicy, seen Observation, now time.Time) Decision {
-	p := &pass{policy: policy, seen: seen, clock: &clock.Clock{Now: now}}
+	p := &pass{given: policy, seen: seen, clock: &clock.Clock{Now: now}}
+	p.policy, p.classErr = WithClass(policy, seen.Class)
 	p.Status = *policy.Status.DeepCopy()
-	p.Status.Watched = 0
+	p.Status.Watched, p.Status.Class = 0, statusOfClass(seen.Class)
 	p.noteDeletions()
 	for _, w := range seen.Workloads {
 		e := &entry{Workload: w, WorkloadStatus: api.WorkloadStatus{TargetRef: w.Ref, Release: p.recordOf(w)}}
@@ -95,9 +97,14 @@ func Decide(policy *api.ReleasePolicy, seen Observation, now time.Time) Decision
 
 func (p *pass) recordOf(w Workload) *api.ReleaseRecord {
 	for _, entry := range p.Status.Workloads {
-		if entry.Release != nil && entry.Release.WorkloadUID == w.UID {
-			return entry.Release
+		if entry.Release == nil || entry.Release.WorkloadUID != w.UID {
+			continue
 		}
+		if entry.Release.Outcome == api.WorkloadRefused && ClassChanged(p.given, p.seen.Class) {
+			// It is tried again, as after an edit of the policy.
+			return nil
+		}
+		return entry.Release
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/phrase"
+	"github.com/kiln-operator/kiln/internal/plan"
 )
 
 // Departures names what a policy's strategy sets and a release's does not have, such as "gates (1:Finish)" or
@@ -21,7 +22,7 @@ func Departures(policy, release api.Strategy) (names []string) {
 	}
 	if release.Routing == nil {
 		// "routing" says it all.
-		policy.Batches = WithoutRouting(policy).Batches
+		policy.Batches = plan.WithoutRouting(policy).Batches
 	}
 	policy, release = withoutDefaults(policy), withoutDefaults(release)
 	var checks []string

@@ -44,6 +44,10 @@ func (p *pass) findFaults() {
 		p.faults.all = []Fault{{Reason: api.ReasonInvalidStrategy, Message: p.strategyErr.Error()}}
 		return
 	}
+	if p.classErr != nil {
+		p.faults.all = []Fault{p.classFault()}
+		return
+	}
 	p.faults.all = slices.Clone(p.seen.Faults)
 	own := p.own()
 	if p.policy.Spec.Selector != nil && len(own) > 0 {
@@ -66,7 +70,7 @@ func (p *pass) findFaults() {
 
 // own lists the workloads that the policy names or matches.
 func (p *pass) own() []*entry {
-	return slices.DeleteFunc(slices.Clone(p.entries), func(e *entry) bool { return !e.wantedBy(p.policy.Name) })
+	return slices.DeleteFunc(slices.Clone(p.entries), func(e *entry) bool { return !e.WantedBy(p.policy.Name) })
 }
 
 // findUnasked warns of a check whose batches come for none of the workloads that are released together.

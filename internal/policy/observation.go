@@ -3,7 +3,6 @@
 package policy
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
+	"github.com/kiln-operator/kiln/internal/class"
 	"github.com/kiln-operator/kiln/internal/releasestatus"
 )
 
@@ -31,6 +31,8 @@ type Observation struct {
 	Problem string
 	// Shard is what the labels of this manager's policies and releases must meet.
 	Shard labels.Requirements
+	// Class is that of spec.className, or the zero value.
+	Class class.Class
 	// Faults are those of the strategy that take the operator's settings or a request to find.
 	Faults []Fault
 	// Rehearsals has an entry for each workload that has had one.
@@ -45,6 +47,8 @@ type Workload struct {
 	Labels map[string]string
 	// Authors are those who have changed its template since it was last held. The latest is last.
 	Authors []string
+	// TakenOverBy is who has labelled it kiln.dev/hold=off, if that is known.
+	TakenOverBy string
 	// Policies are all that name or match it, and are not being deleted.
 	Policies []*api.ReleasePolicy
 	// Releases are all that have it as a target, whoever made them.
@@ -64,7 +68,7 @@ type Template struct {
 	Stopped, Bypassed bool
 	// OnlyMutated means that every pod is stable, and the template is what an admission rule made of the stable one.
 	OnlyMutated bool
-	// Previous means that it is the one that was released before the stable one.
+	// Previous means that it is the one that was released before the stable one, or another recent one.
 	Previous bool
 	// Paused says how the workload's owner keeps it from going out, if they do.
 	Paused string
@@ -74,23 +78,6 @@ type Template struct {
 
 // Hold is the state of the workload's hold.
 func (w Workload) Hold() api.Hold { return api.Hold(w.Labels[api.LabelHold]) }
-
-// OwningPolicy names the policy that the workload belongs to: the one that has it already, or else the oldest.
-func (w Workload) OwningPolicy() string {
-	if has := w.Labels[api.LabelPolicy]; w.wantedBy(has) {
-		return has
-	}
-	if len(w.Policies) == 0 {
-		return ""
-	}
-	return slices.MinFunc(w.Policies, func(a, b *api.ReleasePolicy) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	}).Name
-}
-
-func (w Workload) wantedBy(policy string) bool {
-	return slices.ContainsFunc(w.Policies, func(p *api.ReleasePolicy) bool { return p.Name == policy })
-}
 
 // Armed reports whether the workload's changes are held for a policy.
 func (w Workload) Armed(policy string) bool {
@@ -148,15 +135,4 @@ func (w Workload) revisionIn(r *api.BatchRelease) string {
 		return w.statusIn(r).NewRevision
 	}
 	return releasestatus.MadeFor(r, w.Ref)
-}
-
-// Wants reports whether a policy names or matches a workload.
-func Wants(policy *api.ReleasePolicy, ref api.TargetRef, labels map[string]string) bool {
-	if policy.DeletionTimestamp != nil {
-		return false
-	}
-	if policy.Spec.Selector != nil {
-		return policy.Spec.Selector.Matches(labels)
-	}
-	return slices.ContainsFunc(policy.Spec.Targets, ref.Same)
 }

@@ -26,7 +26,7 @@ func (p *pass) newRelease(members []*entry) *api.BatchRelease {
 				APIVersion: api.GroupVersion.String(), Kind: "ReleasePolicy", Name: p.policy.Name, UID: p.policy.UID, Controller: new(true),
 			}},
 		},
-		Spec: api.BatchReleaseSpec{Action: api.ActionUpdate},
+		Spec: api.BatchReleaseSpec{Action: api.ActionUpdate, ClassName: p.given.Spec.ClassName},
 	}
 	r.Labels[api.LabelPolicy] = p.policy.Name
 
@@ -48,12 +48,12 @@ func (p *pass) newRelease(members []*entry) *api.BatchRelease {
 		r.Annotations[api.AnnotationReason] = "the release that this one replaces was paused"
 	}
 	if record.Immediate {
-		r.Spec.Strategy = api.Strategy{Style: api.StyleRolling, Deadline: p.policy.Spec.Strategy.Deadline, Notify: p.policy.Spec.Strategy.DeepCopy().Notify}
+		r.Spec.Strategy = api.Strategy{Style: api.StyleRolling, Deadline: p.given.Spec.Strategy.Deadline, Notify: p.given.Spec.Strategy.DeepCopy().Notify}
 		return r
 	}
 	// The template is the manifest's, so deleting the release, or the policy with it, does not take it away.
-	r.Spec.DeletionPolicy = api.CancelStop
-	r.Spec.Targets, r.Spec.Strategy = TargetsFor(p.policy, refs), StrategyFor(p.policy, refs)
+	r.Spec.DeletionPolicy, r.Spec.Revert = api.CancelStop, p.given.Spec.Revert
+	r.Spec.Targets, r.Spec.Strategy = TargetsFor(p.given, refs), StrategyFor(p.given, refs)
 	if record.IgnoresSchedule {
 		r.Spec.Strategy.Schedule = nil
 	}
@@ -94,5 +94,6 @@ func LabelsFor(policy *api.ReleasePolicy) map[string]string {
 	taken := map[string]string{}
 	maps.Copy(taken, policy.Labels)
 	delete(taken, labelApplySet)
+	delete(taken, api.LabelRequired)
 	return taken
 }

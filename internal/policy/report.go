@@ -46,12 +46,18 @@ func (p *pass) report() {
 		e.Next = p.nextOf(e)
 	}
 	p.listWorkloads()
+	p.Status.OnlyBuiltInKinds = p.policy.Spec.Selector != nil && p.seen.WatchError == "" && !slices.ContainsFunc(p.entries, func(e *entry) bool {
+		return e.Ref.GroupKind().Group == api.GroupKruise && (e.WantedBy(p.policy.Name) || e.Labels[api.LabelPolicy] == p.policy.Name)
+	})
 	obstacles := p.obstacles()
 	first := obstacle{reason: reasonWatching, message: p.readyMessage()}
 	if len(obstacles) > 0 {
 		first = slices.MaxFunc(obstacles, func(a, b obstacle) int { return cmp.Compare(a.severity(), b.severity()) })
 	}
 	remarks := p.overlap() + p.faultRemark(first.message)
+	if p.policy.Spec.Suspend && len(obstacles) == 0 {
+		remarks = "; the policy is suspended, so a change would be held and not released" + remarks
+	}
 	if i := slices.IndexFunc(p.entries, func(e *entry) bool { return e.State == api.WorkloadMutated }); i >= 0 {
 		remarks += "; " + p.entries[i].Message + p.entries[i].hint()
 	}
@@ -134,6 +140,8 @@ func (e *entry) obstacle() obstacle {
 		o.stalled, o.waitingReason = true, api.ReasonFailure
 	case api.WorkloadPaused:
 		o.waitingReason = api.ReasonPaused
+	case api.WorkloadSuspended:
+		o.waitingReason = o.reason
 	case api.WorkloadRolledBack, api.WorkloadUnprotected, api.WorkloadTakenOver, api.WorkloadConflict:
 		o.stalled = true
 	}
@@ -153,9 +161,12 @@ func (e *entry) releaseObstacle() obstacle {
 func (p *pass) readyMessage() string {
 	switch p.Status.Watched {
 	case 0:
+		if len(p.entries) > 0 {
+			return "Every workload that the selector matches has a policy of its own"
+		}
 		return "The selector matches no workload, so no change is held; it goes by the labels of workloads, not of their pods"
 	case 1:
-		return "Watching " + p.entries[slices.IndexFunc(p.entries, func(e *entry) bool { return e.wantedBy(p.policy.Name) })].Ref.String()
+		return "Watching " + p.entries[slices.IndexFunc(p.entries, func(e *entry) bool { return e.WantedBy(p.policy.Name) })].Ref.String()
 	}
 	return fmt.Sprintf("Watching %d workloads", p.Status.Watched)
 }
@@ -163,14 +174,13 @@ func (p *pass) readyMessage() string {
 // overlap tells of the first workload of this policy's that another wants as well.
 func (p *pass) overlap() string {
 	for _, e := range p.entries {
-		if len(e.Policies) < 2 || e.Workload.UID == "" || e.OwningPolicy() != p.policy.Name {
+		claimants := e.claimants()
+		if len(claimants) < 2 || e.Workload.UID == "" || claimants[0].Name != p.policy.Name {
 			continue
 		}
 		var names []string
-		for _, other := range e.Policies {
-			if other.Name != p.policy.Name {
-				names = append(names, other.Name)
-			}
+		for _, other := range claimants[1:] {
+			names = append(names, other.Name)
 		}
 		return fmt.Sprintf("; %s is also in policy %s, which has no effect on it", e.Ref, slices.Min(names))
 	}

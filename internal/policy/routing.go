@@ -1,11 +1,9 @@
 package policy
 
 import (
-	"cmp"
 	"slices"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
-	"github.com/kiln-operator/kiln/internal/plan"
 )
 
 // TargetsFor is the targets of a release of some of the policy's workloads, each with the Service that the policy gives it.
@@ -30,16 +28,4 @@ func listedService(policy *api.ReleasePolicy, ref api.TargetRef) string {
 func ServiceOf(policy *api.ReleasePolicy, ref api.TargetRef) string {
 	ref.Service = listedService(policy, ref)
 	return policy.Spec.Strategy.ServiceOf(ref, policy.Spec.Targets)
-}
-
-// WithoutRouting is a strategy for a release that splits no requests. It has the same batches, and one that gave only a
-// weight has that percentage of the pods.
-func WithoutRouting(strategy api.Strategy) api.Strategy {
-	strategy.Routing, strategy.Batches = nil, slices.Clone(strategy.Batches)
-	for i := range strategy.Batches {
-		batch := &strategy.Batches[i]
-		batch.Replicas = cmp.Or(batch.Replicas, plan.PodsForWeight(*batch))
-		batch.Weight, batch.Match, batch.Mirror = nil, nil, 0
-	}
-	return strategy
 }

@@ -47,7 +47,7 @@ func StrategyFor(policy *api.ReleasePolicy, refs []api.TargetRef) api.Strategy {
 	}
 	strategy.Batches, strategy.Checks = batches, checks
 	if !slices.ContainsFunc(refs, func(ref api.TargetRef) bool { return ServiceOf(policy, ref) != "" }) {
-		return WithoutRouting(strategy)
+		return plan.WithoutRouting(strategy)
 	}
 	return strategy
 }
@@ -90,7 +90,7 @@ func (p *pass) invalid() error {
 	var matched []api.TargetRef
 	changed := false
 	for _, e := range p.entries {
-		if e.wantedBy(p.policy.Name) {
+		if e.WantedBy(p.policy.Name) {
 			matched, changed = append(matched, e.Ref), changed || e.Template != nil
 		}
 	}

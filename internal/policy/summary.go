@@ -31,6 +31,9 @@ func (p *pass) summary(first obstacle) api.PolicySummary {
 		// The message, which has the warning, is not among the usual columns.
 		return api.PolicySummary{State: api.ConditionMisconfigured}
 	}
+	if first.reason == reasonWatching && p.policy.Spec.Suspend {
+		return api.PolicySummary{State: string(api.WorkloadSuspended)}
+	}
 	summary, about := api.PolicySummary{State: first.reason}, first.about
 	alike := func(e *entry) bool { return e.shownState() == summary.State }
 	if about != nil {

@@ -26,6 +26,8 @@ type Question struct {
 	ReleaseUID          types.UID
 	Action              api.Action
 	Batch, TotalBatches int32
+	// SourceNamespace has the Secret or CronJob that the check names. For a check of a class, that is Kiln's own.
+	SourceNamespace string
 	// Result and Message are set for an End check.
 	Result  api.Result
 	Message string

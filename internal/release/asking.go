@@ -222,7 +222,7 @@ func (a asking) identify(run checks.Run, try int32) (key, id string) {
 func (a asking) question(run checks.Run, try int32) question.Question {
 	q := question.Question{
 		Attempt: run.Status.Failures + run.Status.Errors, Expires: run.Expiry(), Check: run.Check,
-		Namespace: a.release.Namespace, Release: a.release.Name, ReleaseUID: a.release.UID, Action: a.spec.Action,
+		Namespace: a.release.Namespace, SourceNamespace: a.sourceOf(run.Check), Release: a.release.Name, ReleaseUID: a.release.UID, Action: a.spec.Action,
 		Batch: cmp.Or(run.Batch, a.status.CurrentBatch), TotalBatches: a.status.TotalBatches, Window: run.Window(),
 	}
 	q.Key, q.ID = a.identify(run, try)

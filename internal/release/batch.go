@@ -59,7 +59,7 @@ func runBatch(p *pass) outcome {
 			r.Goals[i] = t.Reverting(routed.Revert)
 		}
 	}
-	if r.spec.Paused && r.batch.Result != api.BatchFailed {
+	if (r.spec.Paused || r.status.Freeze != nil) && r.batch.Result != api.BatchFailed {
 		r.mayMove.gate = o.gate
 		return r.mayMove
 	}

@@ -30,7 +30,7 @@ func Nodes(release *api.BatchRelease, seen Observation) [][]map[string]string {
 
 // pass is the state of one call of Decide. What only some phases need is in starting, running and ending.
 type pass struct {
-	// release is as it was read, and status the next one.
+	// release is as it was read, and status the next one. spec has the strategy that the release runs with.
 	release *api.BatchRelease
 	spec    *api.BatchReleaseSpec
 	status  *api.BatchReleaseStatus
@@ -50,7 +50,7 @@ type pass struct {
 }
 
 func newPass(release *api.BatchRelease, seen Observation, now time.Time) *pass {
-	next := &api.BatchRelease{ObjectMeta: release.ObjectMeta, Spec: release.Spec, Status: *release.Status.DeepCopy()}
+	next := &api.BatchRelease{ObjectMeta: release.ObjectMeta, Spec: release.EffectiveSpec(), Status: *release.Status.DeepCopy()}
 	c := &clock.Clock{Now: now.Truncate(time.Microsecond), Since: seen.Since}
 	p := &pass{
 		release: release, spec: &next.Spec, status: &next.Status, seen: seen, clock: c,
@@ -73,6 +73,7 @@ func (p *pass) decide() {
 			return
 		} else {
 			people{p}.record()
+			p.noteFreeze()
 		}
 		report{p}.write(p.run())
 		for i, step := range p.routes.steps {
@@ -182,10 +183,13 @@ func (p *pass) haltAll() {
 	}
 }
 
-// permission passes if pods may be moved now. Otherwise it waits for the end of a pause, or for the schedule.
+// permission passes if pods may be moved now. Otherwise it waits for the end of a pause or a freeze, or for the schedule.
 func (p *pass) permission(windows schedule.Schedule) outcome {
 	if p.spec.Paused {
 		return outcome{message: p.inBatch("is paused; set spec.paused to false to go on"), person: api.ReasonPaused}
+	}
+	if p.status.Freeze != nil {
+		return p.frozen(p.inBatch("is stopped"))
 	}
 	if p.spec.Promote {
 		return goOn

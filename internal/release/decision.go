@@ -4,6 +4,7 @@ import (
 	"time"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
+	"github.com/kiln-operator/kiln/internal/class"
 	"github.com/kiln-operator/kiln/internal/question"
 	"github.com/kiln-operator/kiln/internal/target"
 )
@@ -20,6 +21,12 @@ type Observation struct {
 	Freed []api.TargetRef
 	// Answers has what checks have said, by Question.ID.
 	Answers map[string]question.Answer
+	// Classes is what bears on the strategy of a release that has not started. ClassNamespace has the Secrets and CronJobs
+	// that classes name.
+	Classes        class.Seen
+	ClassNamespace string
+	// Freezes are those that select one of the targets, whether or not they are active.
+	Freezes []*api.ReleaseFreeze
 	// Vetting is supplied when the previous Decision asked for it.
 	Vetting *Vetting
 	// Since is when this operator began to watch the release. Time before that proves no lack of progress.

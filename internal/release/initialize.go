@@ -47,6 +47,9 @@ func (s starting) prepare() outcome {
 	if o := s.vet(); o.stops() {
 		return o
 	}
+	if o := s.settleStrategy(); o.stops() {
+		return o
+	}
 
 	s.pods.Record(s.seen.Vetting.Targets)
 	s.routes.record(s.spec)
@@ -57,6 +60,11 @@ func (s starting) prepare() outcome {
 		if s.pods.MatchesNoNode(n + 1) {
 			return s.refuse(noNodeMessage(s.spec, n+1))
 		}
+	}
+	if s.status.Freeze != nil {
+		// It would be superseding another release for nothing, and its class may change before the freeze ends.
+		s.status.Targets, s.status.TotalBatches, s.counted = nil, 0, nil
+		return s.frozen("Stopped before the start")
 	}
 	if leaving != nil {
 		s.status.Phase, s.status.Targets, s.status.TotalBatches, s.counted = api.PhaseInitializing, nil, 0, nil
@@ -128,6 +136,7 @@ func (s starting) waitToStart(obstacle string, contended bool) outcome {
 }
 
 func (s starting) refuse(cause string) outcome {
+	s.copyClassIfAble()
 	if s.status.StartTime == nil {
 		s.status.Targets, s.counted = nil, nil
 	}
@@ -143,8 +152,8 @@ func (s starting) takeHold() outcome {
 		return s.refuse(err.Error())
 	}
 	strategy := s.spec.Strategy
-	atOnce := len(s.spec.Targets) == 1 && !s.spec.Paused && len(strategy.Schedule) == 0 && len(strategy.Checks) == 0 &&
-		!*s.status.DeferTraffic && !slices.Contains(s.pods.Plan.Batch(1).Gates, api.GateStart)
+	atOnce := len(s.spec.Targets) == 1 && !s.spec.Paused && s.status.Freeze == nil && len(strategy.Schedule) == 0 &&
+		len(strategy.Checks) == 0 && !*s.status.DeferTraffic && !slices.Contains(s.pods.Plan.Batch(1).Gates, api.GateStart)
 	obstacle, contended := "", false
 	for i, t := range s.pods.Targets {
 		switch rival := releasestatus.Named(s.seen.Rivals, t.LockedBy); {

@@ -37,6 +37,22 @@ func (p people) record() {
 	if recorded := len(p.status.Decisions); recorded == 0 || named < p.release.Generation-seen && recorded < api.MaxDecisions {
 		p.add(attribution.Write{Decisions: attribution.Decisions(p.decided(), p.spec)})
 	}
+	p.recordOverride()
+}
+
+// recordOverride notes that no freeze applies any more. A promotion counts as an override if the stored status showed a
+// freeze, since the admission rules have then asked for that verb. One from before the freeze does not.
+func (p people) recordOverride() {
+	was, promotes := &p.release.Status, func(d api.Decision) bool { return d.Verb == api.VerbPromote }
+	i := slices.IndexFunc(p.status.Decisions, promotes)
+	// A full list may have lost an earlier promotion.
+	isNew := i >= 0 && !slices.ContainsFunc(was.Decisions, promotes) && len(was.Decisions) < api.MaxDecisions
+	if isNew && p.spec.Promote && was.Freeze != nil && !p.spec.Override {
+		promotion := p.status.Decisions[i]
+		p.add(attribution.Write{Time: promotion.Time.Time, User: promotion.User, Reason: promotion.Reason, Decisions: []api.Decision{{Verb: api.VerbOverride}}})
+		p.status.Overridden = true
+	}
+	p.status.Overridden = p.status.Overridden || p.spec.Override
 }
 
 func (p people) recordAuthors() {
@@ -60,6 +76,8 @@ func (p people) decided() *api.BatchReleaseSpec {
 			spec.Approved = &api.Approval{Batch: d.Batch, Gate: d.Gate}
 		case api.VerbPromote:
 			spec.Promote = true
+		case api.VerbOverride:
+			spec.Override = true
 		case api.VerbSkip:
 			spec.Skip = append(spec.Skip, d.Batch)
 		case api.VerbRetry:

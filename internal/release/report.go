@@ -22,6 +22,9 @@ type report struct{ *pass }
 func (r report) write(o outcome) {
 	s := r.status
 	s.ObservedGeneration, s.WaitingFor = r.release.Generation, o.gate
+	if s.Ending != nil && o.person != api.ReasonFrozen {
+		s.Freeze = nil
+	}
 	if !r.deadline.runs {
 		s.Progress = nil
 	}

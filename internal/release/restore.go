@@ -43,7 +43,7 @@ func claimsRestored(release *api.BatchRelease) bool {
 // hidesAuthor reports whether a release needs a second person, but came in as one from a backup. The rights policy has
 // then not refused an approval that it was created with, and cannot tell whose later one to refuse.
 func hidesAuthor(release *api.BatchRelease) bool {
-	return claimsRestored(release) && release.Spec.Strategy.NeedsOthers()
+	return claimsRestored(release) && release.EffectiveStrategy().NeedsOthers()
 }
 
 // identity is what a release and its restored copy have in common. The fields in it cannot be edited.

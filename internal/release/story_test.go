@@ -19,6 +19,7 @@ import (
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/attribution"
+	"github.com/kiln-operator/kiln/internal/class"
 	"github.com/kiln-operator/kiln/internal/question"
 	"github.com/kiln-operator/kiln/internal/release"
 	"github.com/kiln-operator/kiln/internal/target"
@@ -37,6 +38,8 @@ type story struct {
 	// networks has one for each model, if the release has routing.
 	networks []*network
 	rivals   []*api.BatchRelease
+	classes  class.Seen
+	freezes  []*api.ReleaseFreeze
 	// verdicts has what each check says. One that is not in it hangs.
 	verdicts map[string]question.Verdict
 	answers  map[string]question.Answer
@@ -161,7 +164,7 @@ func (s *story) turn() bool {
 }
 
 func (s *story) pass() bool {
-	seen := release.Observation{Rivals: s.rivals, Answers: s.answers, Since: s.since, InSightSince: s.since}
+	seen := release.Observation{Rivals: s.rivals, Answers: s.answers, Since: s.since, InSightSince: s.since, Classes: s.classes, Freezes: s.freezes}
 	for _, m := range s.models {
 		target := m.Target
 		target.Pods = slices.Clone(m.Pods)
@@ -214,11 +217,12 @@ func (s *story) pass() bool {
 	for i, n := range s.networks {
 		changed = n.obey(decision.Routing[i], s.now) || changed
 	}
-	s.checkPromises()
+	// The write of a new strategy brings the next pass.
+	s.checkPromises(!equality.Semantic.DeepEqual(before.Status.Strategy, s.release.Status.Strategy))
 	return changed
 }
 
-// vet says where a target would go. Every target is stable at v1, and revision 1 in its history is v0.
+// vet says where a target would go. Every target is stable at v1, and revision 1 in its history is v0, which was released before.
 func (s *story) vet(wanted api.Target, m *model) target.Revisions {
 	switch {
 	case wanted.Spec != nil:
@@ -228,7 +232,7 @@ func (s *story) vet(wanted api.Target, m *model) target.Revisions {
 		}
 		return target.Revisions{Size: spec.Replicas}
 	case wanted.Revision != nil:
-		return target.Revisions{Stable: "v1", New: "v0", Change: imageChange("v1", "v0")}
+		return target.Revisions{Stable: "v1", New: "v0", Recent: true, Change: imageChange("v1", "v0")}
 	}
 	from, to := "v1", cmp.Or(string(wanted.Images["app"]), "v1")
 	for _, pod := range m.Pods {
@@ -255,7 +259,7 @@ func (s *story) store(status api.BatchReleaseStatus) {
 	}
 }
 
-func (s *story) checkPromises() {
+func (s *story) checkPromises(copied bool) {
 	status := s.release.Status
 	on := func(kind string) bool { return meta.IsStatusConditionTrue(status.Conditions, kind) }
 	want := kstatus.InProgressStatus
@@ -264,7 +268,7 @@ func (s *story) checkPromises() {
 		want = kstatus.TerminatingStatus
 	case status.Result == api.ResultSucceeded:
 		want = kstatus.CurrentStatus
-	case status.Result != "", strings.Contains(status.Message, " blocked for "), on(api.ConditionWaiting) && (status.Ending != nil && !s.release.Spec.Paused || batch != nil && batch.Result == api.BatchFailed):
+	case status.Result != "", strings.Contains(status.Message, " blocked for "), on(api.ConditionWaiting) && (status.Ending != nil && !s.release.Spec.Paused && status.Freeze == nil || batch != nil && batch.Result == api.BatchFailed):
 		want = kstatus.FailedStatus
 	}
 	var object unstructured.Unstructured
@@ -281,7 +285,7 @@ func (s *story) checkPromises() {
 		problem = "the status has no message, or both Reconciling and Stalled"
 	case !s.release.Finished() && on(api.ConditionWaiting) != (len(status.Next) > 0):
 		problem = "there must be a next step exactly while a person is awaited"
-	case !s.release.Finished() && !on(api.ConditionWaiting) && s.wake.IsZero() && len(s.rivals) == 0:
+	case !s.release.Finished() && !on(api.ConditionWaiting) && s.wake.IsZero() && len(s.rivals) == 0 && !copied:
 		problem = "a wait has neither a deadline nor a person"
 	}
 	for i, recorded := range status.Targets {

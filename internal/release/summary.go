@@ -46,6 +46,8 @@ func (r report) state(o outcome) api.State {
 		return api.StateAwaitingApproval
 	case o.person == api.ReasonPaused:
 		return api.StatePaused
+	case o.person == api.ReasonFrozen:
+		return api.StateFrozen
 	case o.stalled == api.ReasonBlocked:
 		return api.StateBlocked
 	case o.stalled != "" && s.Ending != nil:

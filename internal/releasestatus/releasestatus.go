@@ -37,6 +37,13 @@ func Reverts(spec *api.BatchReleaseSpec, status *api.BatchReleaseStatus) bool {
 		!slices.ContainsFunc(status.Targets, func(t api.TargetStatus) bool { return t.NewRevision != t.StableRevision })
 }
 
+// GoesBack reports whether a release has started, and takes its targets only to their stable templates or to recently
+// released ones. No freeze stops it.
+func GoesBack(spec *api.BatchReleaseSpec, status *api.BatchReleaseStatus) bool {
+	return status.StartTime != nil && (spec.Action == api.ActionUpdate || spec.Action == api.ActionRollback) &&
+		(status.ReturnsToRecent || !slices.ContainsFunc(status.Targets, func(t api.TargetStatus) bool { return t.NewRevision != t.StableRevision }))
+}
+
 // LeftHeld reports whether a finished release has left the target at an index held, for a person to release or roll back.
 func LeftHeld(br *api.BatchRelease, i int) bool {
 	s, t := &br.Status, Target(&br.Status, i)

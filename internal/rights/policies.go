@@ -18,13 +18,13 @@ import (
 	"github.com/kiln-operator/kiln/internal/feed"
 )
 
-// +kubebuilder:rbac:groups=admissionregistration.k8s.io,resources=validatingadmissionpolicies;validatingadmissionpolicybindings,resourceNames=kiln-rights;kiln-approval,verbs=list;watch
+// +kubebuilder:rbac:groups=admissionregistration.k8s.io,resources=validatingadmissionpolicies;validatingadmissionpolicybindings,resourceNames=kiln-rights;kiln-approval;kiln-override,verbs=list;watch
 
 // Flag lets a manager work without the policies.
 const Flag = "allow-missing-rights-policies"
 
 // names are those of the policies in config/admission/rights that check rights, and of their bindings.
-var names = []string{"kiln-rights", "kiln-approval"}
+var names = []string{"kiln-rights", "kiln-approval", "kiln-override"}
 
 var errUnread = errors.New("the rights policies have not been read yet")
 

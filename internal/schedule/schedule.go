@@ -1,4 +1,4 @@
-// Package schedule says whether a time lies in one of a strategy's windows.
+// Package schedule says whether a time lies in one of the windows of a strategy or a freeze.
 package schedule
 
 import (
@@ -14,12 +14,15 @@ type Schedule struct {
 }
 
 // Parse reads the windows of a strategy. Its error names the field at fault.
-func Parse(windows []api.Window) (Schedule, error) {
+func Parse(windows []api.Window) (Schedule, error) { return ParseField("strategy.schedule", windows) }
+
+// ParseField is Parse for the windows in another field.
+func ParseField(field string, windows []api.Window) (Schedule, error) {
 	var s Schedule
 	for i, given := range windows {
 		w, err := parseWindow(given)
 		if err != nil {
-			return Schedule{}, fmt.Errorf("strategy.schedule[%d].%w", i, err)
+			return Schedule{}, fmt.Errorf("%s[%d].%w", field, i, err)
 		}
 		s.windows = append(s.windows, w)
 	}
@@ -45,4 +48,20 @@ func (s Schedule) At(now time.Time) (open bool, changes time.Time) {
 		return false, opens
 	}
 	return true, closes
+}
+
+// Closes is the first time from now on at which no window is open. It is zero if that takes more than 2,000 windows in
+// a row, as with one that opens every hour for two.
+func (s Schedule) Closes(now time.Time) time.Time {
+	for range 2000 {
+		open, changes := s.At(now)
+		if !open {
+			return now
+		}
+		if changes.IsZero() {
+			break
+		}
+		now = changes
+	}
+	return time.Time{}
 }

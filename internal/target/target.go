@@ -11,6 +11,8 @@ import (
 // Revisions says from where to where a target would go.
 type Revisions struct {
 	Stable, New string
+	// Recent means that New was released shortly before Stable.
+	Recent bool
 	// Size is what a Create grows to.
 	Size int32
 	// Change sums up the change of template, if there is one.

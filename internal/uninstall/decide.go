@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
+	"github.com/kiln-operator/kiln/internal/freeze"
 	"github.com/kiln-operator/kiln/internal/releasestatus"
 )
 
@@ -23,7 +24,7 @@ func (s survey) unfinished() []api.BatchRelease {
 // refusal names what the mode does not allow to be touched.
 func (s survey) refusal(m mode) error {
 	if m == handOver {
-		return nil
+		return s.frozen()
 	}
 	unfinished := s.unfinished()
 	var found []string
@@ -46,6 +47,16 @@ func (s survey) refusal(m mode) error {
 			"or set uninstall.unfinished (--unfinished) to HandOver"
 	}
 	return errors.New(strings.Join(found, "; ") + ". " + advice)
+}
+
+// frozen refuses to let a change out that a freeze stops.
+func (s survey) frozen() error {
+	for _, w := range s.workloads {
+		if w.hold == api.HoldHeld && w.freeze != nil {
+			return fmt.Errorf("%s is held, and would roll out in spite of %s. Roll it back, or delete the freeze", w, freeze.Describe(w.freeze))
+		}
+	}
+	return nil
 }
 
 func (w labelled) targetOf(release api.BatchRelease) bool {

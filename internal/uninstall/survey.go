@@ -31,6 +31,9 @@ type labelled struct {
 	hold      api.Hold
 	cluster   *cluster.Cluster
 	adapter   *workload.Adapter
+	labels    map[string]string
+	// freeze is the active one that selects it, if any.
+	freeze *api.ActiveFreeze
 }
 
 func (w labelled) String() string { return fmt.Sprintf("%s in namespace %s", w.ref, w.namespace) }
@@ -60,13 +63,16 @@ func (u *uninstaller) survey(ctx context.Context) (survey, error) {
 		}
 	}
 	err := u.remotes.survey(ctx, &s)
+	if err == nil && !u.rulesOnly {
+		err = u.surveyClusterWide(ctx, &s)
+	}
 	return s, err
 }
 
 func (s *survey) add(c *cluster.Cluster, clusterName string, adapter *workload.Adapter, object metav1.ObjectMeta) {
 	w := labelled{
 		namespace: object.Namespace, ref: refOf(clusterName, adapter, object),
-		hold: api.Hold(object.Labels[api.LabelHold]), cluster: c, adapter: adapter,
+		hold: api.Hold(object.Labels[api.LabelHold]), cluster: c, adapter: adapter, labels: object.Labels,
 	}
 	switch w.hold {
 	case api.HoldHeld, api.HoldWatching:

@@ -81,7 +81,7 @@ func (f *Finder) find(releases []*api.BatchRelease, w Workload) Snapshot {
 		return f.end(Failed, stoppedNote)
 	case w.Bypassed && !unfinished:
 		return f.end(Failed, bypassedNote)
-	case w.InPolicy.State == api.WorkloadPaused && !unfinished:
+	case waitsForResume(w.InPolicy.State) && !unfinished:
 		return Snapshot{Note: w.InPolicy.Message}
 	case w.Hold == api.HoldHeld && w.heldByPolicyFault():
 		return Snapshot{Verdict: Failed, Final: true, Note: fmt.Sprintf("The template of %s gets no release until policy %s is corrected. %s", f.Ref, w.Policy, w.PolicyFault)}

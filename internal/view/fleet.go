@@ -18,6 +18,7 @@ type Fleet struct {
 	Held     []HeldWorkload
 	// Idle workloads are under a policy and not held. They matter only for their labels, to a selector.
 	Idle []HeldWorkload
+	ClusterWide
 	// Partial means that some policies or workloads could not be read.
 	Partial bool
 }
@@ -64,7 +65,7 @@ func (f Fleet) rows() []Row {
 	for _, br := range f.Releases {
 		c.addRelease(br)
 	}
-	return c.rows
+	return append(c.rows, f.clusterWideRows()...)
 }
 
 func placesOf(br *api.BatchRelease) (places []place) {

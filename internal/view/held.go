@@ -62,7 +62,7 @@ func heldOf(ref api.TargetRef, w Workload, found Snapshot) *Held {
 		because(api.WorkloadPending, w.InPolicy.Message).State = policyFault
 	case w.Policy == "":
 		because("", unreleasedNote(ref)).State = noRelease
-	case w.InPolicy.State == api.WorkloadPaused, w.InPolicy.State == api.WorkloadRefused && last != nil:
+	case waitsForResume(w.InPolicy.State), w.InPolicy.State == api.WorkloadRefused && last != nil:
 		return because(w.InPolicy.State, w.InPolicy.Message)
 	case w.InPolicy.State == api.WorkloadPending:
 		return because(api.WorkloadPending, w.InPolicy.Message)
@@ -96,8 +96,13 @@ func workloadState(state api.WorkloadState) State {
 	switch state {
 	case api.WorkloadArming, api.WorkloadPending, api.WorkloadReleasing, api.WorkloadLeaving:
 		return State{string(state), MarkRunning}
-	case api.WorkloadPaused, api.WorkloadMutated, api.WorkloadMissing:
+	case api.WorkloadPaused, api.WorkloadSuspended, api.WorkloadMutated, api.WorkloadMissing:
 		return State{string(state), MarkWaiting}
 	}
 	return State{string(state), MarkFailed}
+}
+
+// waitsForResume reports whether a change gets no release until someone resumes the workload or its policy.
+func waitsForResume(state api.WorkloadState) bool {
+	return state == api.WorkloadPaused || state == api.WorkloadSuspended
 }

@@ -21,12 +21,15 @@ const (
 	GroupWaiting  Group = "Waiting"
 	GroupRunning  Group = "Running"
 	GroupFinished Group = "Finished"
+	// GroupIdle is a sound class or cluster policy, or a freeze that is not active.
+	GroupIdle Group = "Idle"
 )
 
 // Groups has the groups in the order of a list.
-var Groups = []Group{GroupFailed, GroupWaiting, GroupRunning, GroupFinished}
+var Groups = []Group{GroupFailed, GroupWaiting, GroupRunning, GroupFinished, GroupIdle}
 
-// Row is a release, a workload that no running release accounts for, or a policy that is at fault itself.
+// Row is a release, a workload that no running release accounts for, a policy that is at fault itself, or a cluster-wide
+// object, which has no namespace.
 type Row struct {
 	Namespace string
 	// Name is as the plugin's verbs take it: a release's name, deployment/web or policy/shop.
@@ -60,13 +63,13 @@ func (r Row) Next(scope string) []string {
 	return nil
 }
 
-// Filter chooses rows. The zero value leaves out only finished releases.
+// Filter chooses rows. The zero value leaves out only what is finished or idle.
 type Filter struct {
 	// Selector may be nil.
 	Selector labels.Selector
 	// Waiting keeps all that needs a person, and Failed what has gone wrong. With both, a row needs to be only one.
 	Waiting, Failed bool
-	// All adds the finished releases.
+	// All adds the finished releases, and the idle cluster-wide objects.
 	All bool
 }
 
@@ -113,5 +116,5 @@ func (f Filter) keeps(r Row, partial bool) bool {
 	case f.Waiting || f.Failed:
 		return f.Waiting && r.Group == GroupWaiting
 	}
-	return !finished || f.All
+	return !finished && r.Group != GroupIdle || f.All
 }

@@ -31,14 +31,14 @@ type outline struct {
 }
 
 func outlineOf(br *api.BatchRelease, nodes [][]map[string]string) (outline, error) {
-	made, err := plan.FromStatus(br.Spec, &br.Status, nodes)
+	made, err := plan.FromStatus(br.EffectiveSpec(), &br.Status, nodes)
 	return outline{br, made}, err
 }
 
 // pods is how many are done once a batch is, over all targets. After a node selector that depends on the nodes,
 // which a status does not have.
 func (o outline) pods(number int32) string {
-	listed := o.br.Spec.Strategy.Batches
+	listed := o.br.EffectiveStrategy().Batches
 	if slices.ContainsFunc(listed[:min(int(number), len(listed))], func(b api.Batch) bool { return len(b.NodeSelector) > 0 }) {
 		if number == o.br.Status.TotalBatches {
 			return "all"
@@ -71,8 +71,8 @@ func (o outline) batch(number int32) PlannedBatch {
 		Number: number, Implicit: planned.Implicit, Bake: metav1.Duration{Duration: planned.Bake},
 		Gates: planned.Gates, NodeSelector: planned.Nodes,
 	}
-	for _, check := range o.br.Spec.Strategy.Checks {
-		if check.At != api.AtEnd && plan.Asks(o.br.Spec.Strategy, check, number) {
+	for _, check := range o.br.EffectiveStrategy().Checks {
+		if check.At != api.AtEnd && plan.Asks(*o.br.EffectiveStrategy(), check, number) {
 			batch.Checks = append(batch.Checks, PlannedCheck{check.Name, check.At})
 		}
 	}

@@ -28,7 +28,7 @@ func authorsOf(br *api.BatchRelease) string {
 	if text == "" {
 		return ""
 	}
-	if br.Spec.Strategy.NeedsOthers() && !br.Finished() {
+	if br.EffectiveStrategy().NeedsOthers() && !br.Finished() {
 		text += "; only others may approve"
 	}
 	return strings.ToUpper(text[:1]) + text[1:]

@@ -16,9 +16,12 @@ import (
 // Plan is what a release would do, or the next release of a policy. Its JSON form is the output of plan -o json.
 type Plan struct {
 	// Name is the release's, or with Policy the policy's.
-	Name         string            `json:"name,omitempty"`
-	Policy       bool              `json:"policy,omitempty"`
-	Namespace    string            `json:"namespace"`
+	Name      string `json:"name,omitempty"`
+	Policy    bool   `json:"policy,omitempty"`
+	Namespace string `json:"namespace"`
+	// Class is the ReleaseClass that the strategy comes from, and RequiredBy the cluster policy that requires it.
+	Class        string            `json:"class,omitempty"`
+	RequiredBy   string            `json:"requiredBy,omitempty"`
 	Action       api.Action        `json:"action"`
 	Style        api.Style         `json:"style"`
 	OnFailure    api.FailurePolicy `json:"onFailure"`
@@ -93,6 +96,9 @@ func (p Plan) Title() string {
 // Settings says what holds for all batches.
 func (p Plan) Settings() string {
 	text := fmt.Sprintf("Style %s. On failure: %s.", p.Style, p.OnFailure)
+	if p.Class != "" {
+		text = classOf(p.Class, p.RequiredBy) + ". " + text
+	}
 	if p.DeferTraffic {
 		text += " New pods get no traffic until they are smoked."
 	}
@@ -100,6 +106,13 @@ func (p Plan) Settings() string {
 		text += fmt.Sprintf(" At least %s between batches.", p.Interval)
 	}
 	return text
+}
+
+func classOf(name, requiredBy string) string {
+	if requiredBy == "" {
+		return "Class " + name
+	}
+	return fmt.Sprintf("Class %s, which cluster policy %s requires", name, requiredBy)
 }
 
 // Change lists the images that change, or else the revisions.

@@ -110,6 +110,7 @@ func PolicySnapshot(policy *api.ReleasePolicy, releases []*api.BatchRelease, mem
 // statesOfALabel are those that a workload has only while it is held or taken over.
 var statesOfALabel = []api.WorkloadState{
 	api.WorkloadTakenOver, api.WorkloadRejected, api.WorkloadStopped, api.WorkloadRefused, api.WorkloadBypassed, api.WorkloadPaused,
+	api.WorkloadSuspended,
 }
 
 // policyParts has a verdict for each workload that is not at rest.
@@ -123,7 +124,7 @@ func policyParts(policy *api.ReleasePolicy, releases []*api.BatchRelease, member
 		}
 		own := slices.DeleteFunc(slices.Clone(releases), func(br *api.BatchRelease) bool { return !releasestatus.HasTarget(br, m.Ref) })
 		part := (&Finder{Ref: m.Ref}).Find(own, m.Workload)
-		if part.Verdict == Running && part.Release == nil && (m.InPolicy.State == api.WorkloadPaused || allPaused && m.InPolicy.State == api.WorkloadPending) {
+		if part.Verdict == Running && part.Release == nil && (waitsForResume(m.InPolicy.State) || allPaused && m.InPolicy.State == api.WorkloadPending) {
 			part.Verdict = Awaiting
 		}
 		parts = append(parts, part)
@@ -154,7 +155,7 @@ func entryVerdict(entry api.WorkloadStatus, releases []*api.BatchRelease, allPau
 		}
 	case state == api.WorkloadMutated:
 		return Snapshot{Verdict: Succeeded, Final: true}
-	case state == api.WorkloadPaused, state == api.WorkloadPending && allPaused:
+	case waitsForResume(state), state == api.WorkloadPending && allPaused:
 		return Snapshot{Verdict: Awaiting}
 	case workloadState(state).Mark == MarkFailed:
 		return Snapshot{Verdict: Failed, Final: true}

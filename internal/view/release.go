@@ -28,7 +28,9 @@ type Release struct {
 	EndChecks []State
 	Message   string
 	// Authors is a sentence, or empty if nobody is known.
-	Authors   string
+	Authors string
+	// Class is such as "Class standard", or empty.
+	Class     string
 	Decisions []Decision
 }
 
@@ -57,6 +59,9 @@ func ReleaseOf(br *api.BatchRelease, now time.Time) Release {
 	s := &br.Status
 	r := Release{Name: br.Name, Action: br.Spec.Action, State: stateOf(br), Progress: progressOf(br), Message: Message(br)}
 	r.Authors, r.Decisions = authorsOf(br), decisionsOf(br)
+	if s.Class != nil {
+		r.Class = classOf(s.Class.Name, s.Class.RequiredBy)
+	}
 	if s.CurrentBatch > 0 {
 		r.Position = fmt.Sprintf("batch %d of %d", s.CurrentBatch, s.TotalBatches)
 	}
@@ -114,6 +119,8 @@ func stateOf(br *api.BatchRelease) State {
 		return State{"Stalled", MarkFailed}
 	case waiting == api.ReasonPaused:
 		return State{"Paused", MarkWaiting}
+	case waiting == api.ReasonFrozen:
+		return State{"Frozen", MarkWaiting}
 	}
 	return State{"Awaiting approval", MarkWaiting}
 }

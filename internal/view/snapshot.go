@@ -14,7 +14,7 @@ const (
 	Succeeded
 	// Failed is a failed batch, or any end but success and being superseded.
 	Failed
-	// Awaiting is a gate or a pause.
+	// Awaiting is a gate, a pause or a freeze.
 	Awaiting
 	Superseded
 	// Untracked is a workload whose template Kiln neither holds nor has released.

@@ -68,6 +68,9 @@ func (s *State) stableNotes(stable string, changes saved.Notes) saved.Notes {
 	notes := saved.Notes{api.AnnotationRejected: was[api.AnnotationRejected], api.AnnotationStopped: was[api.AnnotationStopped]}
 	maps.Copy(notes, changes)
 	notes[api.AnnotationRejected] = notes.Edited(api.AnnotationRejected, stable, "")
+	if s.Stable != stable {
+		notes[api.AnnotationReleased] = strings.Join(s.releasedUpTo(stable), ",")
+	}
 	if strings.HasPrefix(was[api.AnnotationMutated], stable+",") {
 		notes[api.AnnotationMutated] = was[api.AnnotationMutated]
 	}

@@ -16,6 +16,33 @@ func (s *State) Previous(stable string) string {
 	return previous.Revision
 }
 
+// recentTemplates is how many templates before the stable one count as recently released.
+const recentTemplates = 3
+
+// Recent reports whether a revision was stable shortly before another, and has not been reverted since. After releases of
+// v1, v2 and v3 and a return to v2, only v1 is: v3 would be a step forward again.
+func (s *State) Recent(revision, stable string) bool {
+	return revision != stable && slices.Contains(s.releasedUpTo(stable), revision)
+}
+
+// releasedUpTo lists the recent revisions, oldest first, and then the stable one.
+func (s *State) releasedUpTo(stable string) []string {
+	released := s.Notes().Released()
+	if len(released) == 0 {
+		// An earlier Kiln kept no list.
+		for _, r := range slices.Backward(s.Saved.Templates()) {
+			released = append(released, r.Template.Revision)
+		}
+	}
+	if previous := s.Previous(stable); previous != "" && !slices.Contains(released, stable) && !slices.Contains(released, previous) {
+		released = append(released, previous)
+	}
+	if i := slices.Index(released, stable); i >= 0 {
+		return released[:i+1]
+	}
+	return append(released[max(len(released)-recentTemplates, 0):], stable)
+}
+
 // FindStable returns the revision that was last fully released. The saved template is the answer while the
 // workload is held, unless its pods show that it was rolled out without Kiln since. Otherwise it is the
 // oldest revision that still has pods.

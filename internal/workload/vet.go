@@ -46,7 +46,8 @@ func (s *Session) Vet(ctx context.Context, state *State, op Operation) (target.R
 		return target.Revisions{}, err
 	}
 	to := op.Template.Revision
-	return target.Revisions{Stable: stable, New: to, Change: s.shipped(state, stable, state.Revision, to)}, x.run(ctx, state.driver.Vet(op))
+	revisions := target.Revisions{Stable: stable, New: to, Recent: state.Recent(to, stable), Change: s.shipped(state, stable, state.Revision, to)}
+	return revisions, x.run(ctx, state.driver.Vet(op))
 }
 
 func (x executor) vetCreate(ctx context.Context) (target.Revisions, error) {

@@ -9,4 +9,6 @@ resources:
 - record.yaml
 - recreate.yaml
 - route.yaml
+- take-over.yaml
 - traffic.yaml
+- without-kruise.yaml

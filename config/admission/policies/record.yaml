@@ -42,6 +42,7 @@ spec:
     expression: >-
       (variables.reach[1] <= variables.reach[0] ? [] : ['Approve:' + string(variables.new.approved.batch) +
         (has(variables.new.approved.gate) ? ':' + variables.new.approved.gate : '')]) +
+      (variables.new.?override.orValue(false) && !variables.old.?override.orValue(false) ? ['Override'] : []) +
       (variables.new.?promote.orValue(false) && !variables.old.?promote.orValue(false) ? ['Promote'] : []) +
       variables.new.?skip.orValue([]).map(batch, !(batch in variables.old.?skip.orValue([])), 'Skip:' + string(batch)) +
       (variables.new.?retries.orValue(0) > variables.old.?retries.orValue(0) ? ['Retry'] : []) +

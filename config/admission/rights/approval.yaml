@@ -123,6 +123,15 @@ spec:
       variables.new.strategy.schedule.all(window, window in variables.running.schedule)
   - name: wasByOthers
     expression: variables.old.?strategy.?approval.?byOthers.orValue(false)
+  # A release that has copied a class cannot be edited, so it only has to be kept from being approved by its author.
+  - name: classByOthers
+    expression: oldObject != null && dyn(oldObject).?status.?strategy.?approval.?byOthers.orValue(false)
+  # This rule cannot see a policy's class, so it takes the class to have gates.
+  - name: classKept
+    expression: >-
+      request.resource.resource == 'batchreleases' || !has(variables.old.className) ||
+      variables.new.?className.orValue('') == variables.old.className && ['batches', 'rest', 'routing', 'approval'].all(key,
+        !(key in variables.new.?strategy.orValue({})) || key in variables.old.?strategy.orValue({}))
   - name: isByOthers
     expression: variables.new.?strategy.?approval.?byOthers.orValue(false)
   - name: act
@@ -133,6 +142,8 @@ spec:
       variables.new.?promote.orValue(false) != variables.old.?promote.orValue(false) ? 'setting spec.promote' :
       variables.wasByOthers && !variables.isByOthers ? 'turning approval.byOthers off' :
       !variables.batchesKept || !variables.restKept ? 'removing a gate, or changing which pods or requests come before one,' :
+      !variables.classKept ? 'changing the class, or setting batches, rest, routing or approval in place of its own,' :
+      oldObject != null && has(variables.new.revert) && !has(variables.old.revert) ? 'setting spec.revert' :
       !variables.routesKept ? 'changing which routes are split before a gate' :
       !variables.checksKept ? 'removing or changing a check' :
       !variables.checkedPodsKept ? 'changing the batches that a check is for' :
@@ -148,7 +159,7 @@ spec:
       request.resource.resource == 'batchreleases' && request.?subResource.orValue('') == '' && (oldObject != null ||
         !object.metadata.?annotations[?'kiln.dev/started-as'].orValue('').startsWith(object.metadata.name + '/'))
   - name: byOthers
-    expression: variables.hasNames && (variables.wasByOthers || variables.isByOthers)
+    expression: variables.hasNames && (variables.wasByOthers || variables.isByOthers || variables.classByOthers)
   - name: user
     expression: request.userInfo.?username.orValue('').replace('\t', ' ').replace('\n', ' ')
   - name: author

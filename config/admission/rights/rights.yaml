@@ -1,4 +1,5 @@
-# Creating, steering or deleting a release or a policy needs the rights to do the same by hand.
+# Creating, steering or deleting a release or a policy needs the rights to do the same by hand. The author of a class or of a
+# cluster policy needs them in every namespace, and whoever only names a class needs none for what is in it.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -12,6 +13,11 @@ spec:
       operations: [CREATE, UPDATE, DELETE]
       resources: [batchreleases, batchreleases/status, releasepolicies, releasepolicies/status]
       scope: Namespaced
+    - apiGroups: [release.kiln.dev]
+      apiVersions: [v1alpha1]
+      operations: [CREATE, UPDATE, DELETE]
+      resources: [releaseclasses, clusterreleasepolicies]
+      scope: Cluster
   matchConditions:
   # The status says how far a release may go, and whether it has finished. Metadata steers too:
   # - The garbage collector deletes an object with its owner, and a release with no owner is no longer its policy's.
@@ -41,7 +47,7 @@ spec:
   # The operator acts only on objects whose authors were checked.
   - name: not-the-operator
     expression: >-
-      !authorizer.group('rights.kiln.dev').resource('checks').namespace(request.namespace).check('skip').allowed()
+      !authorizer.group('rights.kiln.dev').resource('checks').namespace(request.?namespace.orValue('')).check('skip').allowed()
   variables:
   # A policy with no targets may select a workload of any kind.
   # BEGIN generated: target-kinds
@@ -57,13 +63,31 @@ spec:
     expression: >-
       ['CloneSet']
   # END generated
+  - name: scope
+    expression: request.?namespace.orValue('')
+  - name: ofClass
+    expression: request.resource.resource == 'releaseclasses'
+  # The edit role has no rights on Kruise's kinds. A selector does without them if it has the annotation that leaves those
+  # kinds out. So does deleting or suspending a policy that has no such workload.
+  - name: builtInKinds
+    expression: variables.anyKind.filter(t, !has(t.apiVersion) && !(t.kind in variables.kruiseOnly))
+  - name: hadKruise
+    expression: >-
+      oldObject != null && !oldObject.?metadata.?annotations[?'kiln.dev/without-kruise'].hasValue() &&
+      !dyn(oldObject).?status.?onlyBuiltInKinds.orValue(false)
+  - name: getsKruise
+    expression: >-
+      object != null && !object.?metadata.?annotations[?'kiln.dev/without-kruise'].hasValue() &&
+      (oldObject == null || oldObject.?metadata.?annotations[?'kiln.dev/without-kruise'].hasValue() ||
+        [[dyn(object.spec), dyn(oldObject.spec)]].exists(both, both.exists(one, one.exists(key,
+          !(key in ['suspend', 'syncToken', 'historyLimit']) && both.exists(other, !(key in other) || other[key] != one[key])))))
   # The targets before and after the write: a policy lets go of those that it loses. A namespace that
   # is being deleted takes them all with it, so there is nothing left to protect.
   - name: targets
     expression: >-
-      object == null && has(namespaceObject.metadata.deletionTimestamp) ? [] :
-      (object == null ? [] : object.spec.?targets.orValue(dyn(variables.anyKind))) +
-      (oldObject == null ? [] : oldObject.spec.?targets.orValue(dyn(variables.anyKind)))
+      variables.ofClass || object == null && variables.scope != '' && has(namespaceObject.metadata.deletionTimestamp) ? [] :
+      (object == null ? [] : dyn(object.spec).?targets.orValue(dyn(variables.getsKruise ? variables.anyKind : variables.builtInKinds))) +
+      (oldObject == null ? [] : dyn(oldObject.spec).?targets.orValue(dyn(variables.hadKruise ? variables.anyKind : variables.builtInKinds)))
   - name: workloads
     expression: >-
       variables.targets.map(t, !has(t.cluster), {'name': string(t.?name.orValue('')), 'type': t.kind.lowerAscii() + 's ' +
@@ -95,7 +119,7 @@ spec:
   - name: receivers
     expression: >-
       variables.spec.?strategy.?notify.orValue([]).filter(n, oldObject == null || request.resource.resource != 'batchreleases' ||
-        !(n in oldObject.spec.?strategy.?notify.orValue([])))
+        !(n in dyn(oldObject.spec).?strategy.?notify.orValue([])))
   # Without a list of routes, any in the namespace may come to be split.
   - name: routingRights
     expression: >-
@@ -110,6 +134,7 @@ spec:
         variables.spec.?strategy.?style.orValue('') == 'Canary' && w.type == 'deployments apps', 'create ' + w.type + ' ') +
       variables.spec.?targets.orValue([]).map(t, !has(t.cluster) && (variables.action == 'Restart' || has(t.pods)),
         'create pods/eviction  ') +
+      (variables.ofClass && variables.spec.?strategy.?style.orValue('') == 'Canary' ? ['create deployments apps '] : []) +
       variables.receivers.map(n, 'get secrets  ' + n.secretName) +
       variables.routingRights + variables.checkRights
 
@@ -150,15 +175,16 @@ spec:
     expression: >-
       (variables.byName.size() <= 24 ? variables.byName : variables.byKind.size() <= 24 ? variables.byKind : variables.byResource)
       .map(right, right.split(' '))
-      .map(r, {'verb': r[0], 'resource': r[1], 'group': r[2], 'name': r[3]})
+      .map(r, {'verb': r[0], 'resource': r[1], 'group': r[2], 'name': r[3],
+        'namespace': variables.ofClass && r[1] in ['secrets', 'cronjobs'] ? 'kiln-system' : variables.scope})
   - name: about
     expression: >-
       variables.needs.map(n, authorizer.group(n.group).resource(n.resource.split('/')[0])
-        .subresource(n.resource.split('/')[?1].orValue('')).namespace(request.namespace).name(n.name))
+        .subresource(n.resource.split('/')[?1].orValue('')).namespace(n['namespace']).name(n.name))
   - name: refusals
     expression: >-
       variables.needs.map(n, 'this needs the right to ' + n.verb + ' ' + n.resource + (n.group == '' ? '' : '.' + n.group) +
-        (n.name == '' ? '' : ' named ' + n.name) + ' in namespace ' + request.namespace +
+        (n.name == '' ? '' : ' named ' + n.name) + (n['namespace'] == '' ? ' in all namespaces' : ' in namespace ' + n['namespace']) +
         ', which ' + request.userInfo.username + ' does not have' +
         (n.name == '' && variables.byName.size() > 24 ? ' (more than 24 rights cannot be verified by name)' : ''))
   validations:

@@ -12,6 +12,7 @@ all:
 - apiGroups:
   - ""
   resources:
+  - namespaces
   - nodes
   verbs:
   - list
@@ -60,6 +61,7 @@ all:
   - admissionregistration.k8s.io
   resourceNames:
   - kiln-approval
+  - kiln-override
   - kiln-rights
   resources:
   - validatingadmissionpolicies
@@ -201,6 +203,7 @@ all:
   - release.kiln.dev
   resources:
   - batchreleases
+  - releasepolicies
   verbs:
   - create
   - delete
@@ -213,17 +216,22 @@ all:
   resources:
   - batchreleases/finalizers
   - batchreleases/status
+  - clusterreleasepolicies/finalizers
+  - clusterreleasepolicies/status
+  - releaseclasses/status
+  - releasefreezes/status
   - releasepolicies/status
   verbs:
   - update
 - apiGroups:
   - release.kiln.dev
   resources:
-  - releasepolicies
+  - clusterreleasepolicies
+  - releaseclasses
+  - releasefreezes
   verbs:
   - get
   - list
-  - patch
   - watch
 - apiGroups:
   - rights.kiln.dev
@@ -235,6 +243,7 @@ cluster:
 - apiGroups:
   - ""
   resources:
+  - namespaces
   - nodes
   verbs:
   - list
@@ -243,6 +252,7 @@ cluster:
   - admissionregistration.k8s.io
   resourceNames:
   - kiln-approval
+  - kiln-override
   - kiln-rights
   resources:
   - validatingadmissionpolicies
@@ -256,6 +266,25 @@ cluster:
   - gatewayclasses
   verbs:
   - get
+- apiGroups:
+  - release.kiln.dev
+  resources:
+  - clusterreleasepolicies/finalizers
+  - clusterreleasepolicies/status
+  - releaseclasses/status
+  - releasefreezes/status
+  verbs:
+  - update
+- apiGroups:
+  - release.kiln.dev
+  resources:
+  - clusterreleasepolicies
+  - releaseclasses
+  - releasefreezes
+  verbs:
+  - get
+  - list
+  - watch
 namespaced:
 - apiGroups:
   - ""
@@ -439,6 +468,7 @@ namespaced:
   - release.kiln.dev
   resources:
   - batchreleases
+  - releasepolicies
   verbs:
   - create
   - delete
@@ -454,15 +484,6 @@ namespaced:
   - releasepolicies/status
   verbs:
   - update
-- apiGroups:
-  - release.kiln.dev
-  resources:
-  - releasepolicies
-  verbs:
-  - get
-  - list
-  - patch
-  - watch
 - apiGroups:
   - rights.kiln.dev
   resources:

@@ -472,7 +472,7 @@
     - expression: |-
         (variables.reach[1] <= variables.reach[0] ? [] : ['Approve:' + string(variables.new.approved.batch) +
           (has(variables.new.approved.gate) ? ':' + variables.new.approved.gate : '')]) +
-        (variables.new.?promote.orValue(false) && !variables.old.?promote.orValue(false) ? ['Promote'] : []) + variables.new.?skip.orValue([]).map(batch, !(batch in variables.old.?skip.orValue([])), 'Skip:' + string(batch)) + (variables.new.?retries.orValue(0) > variables.old.?retries.orValue(0) ? ['Retry'] : []) + (variables.new.?paused.orValue(false) == variables.old.?paused.orValue(false) ? [] :
+        (variables.new.?override.orValue(false) && !variables.old.?override.orValue(false) ? ['Override'] : []) + (variables.new.?promote.orValue(false) && !variables.old.?promote.orValue(false) ? ['Promote'] : []) + variables.new.?skip.orValue([]).map(batch, !(batch in variables.old.?skip.orValue([])), 'Skip:' + string(batch)) + (variables.new.?retries.orValue(0) > variables.old.?retries.orValue(0) ? ['Retry'] : []) + (variables.new.?paused.orValue(false) == variables.old.?paused.orValue(false) ? [] :
           [variables.new.?paused.orValue(false) ? 'Pause' : 'Resume']) +
         (variables.new.?cancel.orValue('') in [dyn(''), variables.old.?cancel.orValue('')] ? [] :
           [variables.new.cancel == 'Stop' ? 'Stop' : 'Cancel'])
@@ -825,6 +825,68 @@
 - apiVersion: admissionregistration.k8s.io/v1
   kind: MutatingAdmissionPolicy
   metadata:
+    name: kiln-take-over
+  spec:
+    failurePolicy: Ignore
+    matchConditions:
+    - expression: |-
+        [object, oldObject].exists(o, 'kiln.dev/taken-over-by' in o.metadata.?annotations.orValue({})) || object.metadata.?labels[?'kiln.dev/hold'].orValue('') == 'off' &&
+          oldObject.metadata.?labels[?'kiln.dev/policy'].orValue('').startsWith('cluster-')
+      name: of-a-cluster-policy
+    matchConstraints:
+      matchPolicy: Exact
+      objectSelector:
+        matchExpressions:
+        - key: kiln.dev/hold
+          operator: Exists
+      resourceRules:
+      - apiGroups:
+        - apps
+        apiVersions:
+        - v1
+        operations:
+        - UPDATE
+        resources:
+        - deployments
+        - statefulsets
+        - daemonsets
+        scope: Namespaced
+      - apiGroups:
+        - apps.kruise.io
+        apiVersions:
+        - '*'
+        operations:
+        - UPDATE
+        resources:
+        - clonesets
+        - statefulsets
+        - daemonsets
+        scope: Namespaced
+    mutations:
+    - jsonPatch:
+        expression: |-
+          variables.user != '' ?
+            (has(object.metadata.annotations) ? [] : [JSONPatch{op: 'add', path: '/metadata/annotations', value: {}}]) +
+            [JSONPatch{op: 'add', path: '/metadata/annotations/kiln.dev~1taken-over-by', value: variables.user}] :
+          'kiln.dev/taken-over-by' in object.metadata.?annotations.orValue({}) ?
+            [JSONPatch{op: 'remove', path: '/metadata/annotations/kiln.dev~1taken-over-by'}] : []
+      patchType: JSONPatch
+    reinvocationPolicy: Never
+    variables:
+    - expression: |-
+        object.metadata.?labels[?'kiln.dev/hold'].orValue('') != 'off' ? '' : oldObject.metadata.?labels[?'kiln.dev/hold'].orValue('') == 'off' ?
+          string(oldObject.metadata.?annotations[?'kiln.dev/taken-over-by'].orValue('')) :
+          request.userInfo.?username.orValue('')
+      name: user
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: MutatingAdmissionPolicyBinding
+  metadata:
+    name: kiln-take-over
+  spec:
+    policyName: kiln-take-over
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: MutatingAdmissionPolicy
+  metadata:
     annotations:
       helm.sh/resource-policy: keep
     name: kiln-traffic
@@ -886,3 +948,43 @@
         matchLabels:
           kiln.dev/gate: "true"
     policyName: kiln-traffic
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: MutatingAdmissionPolicy
+  metadata:
+    name: kiln-without-kruise
+  spec:
+    failurePolicy: Ignore
+    matchConditions:
+    - expression: |-
+        !has(dyn(object.spec).targets) && !('kiln.dev/without-kruise' in object.metadata.?annotations.orValue({})) && (oldObject == null || 'kiln.dev/without-kruise' in oldObject.metadata.?annotations.orValue({}) ||
+          [[dyn(object.spec), dyn(oldObject.spec)]].exists(both, both.exists(one, one.exists(key,
+            !(key in ['suspend', 'syncToken', 'historyLimit']) && both.exists(other, !(key in other) || other[key] != one[key])))))
+      name: selects-unchecked
+    - expression: '!authorizer.group(''apps.kruise.io'').resource(''clonesets'').namespace(request.?namespace.orValue('''')).check(''patch'').allowed()'
+      name: lacks-the-right
+    matchConstraints:
+      resourceRules:
+      - apiGroups:
+        - release.kiln.dev
+        apiVersions:
+        - v1alpha1
+        operations:
+        - CREATE
+        - UPDATE
+        resources:
+        - releasepolicies
+        - clusterreleasepolicies
+        scope: '*'
+    mutations:
+    - jsonPatch:
+        expression: '(has(object.metadata.annotations) ? [] : [JSONPatch{op: ''add'',
+          path: ''/metadata/annotations'', value: {}}]) + [JSONPatch{op: ''add'',
+          path: ''/metadata/annotations/kiln.dev~1without-kruise'', value: ''true''}]'
+      patchType: JSONPatch
+    reinvocationPolicy: Never
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: MutatingAdmissionPolicyBinding
+  metadata:
+    name: kiln-without-kruise
+  spec:
+    policyName: kiln-without-kruise

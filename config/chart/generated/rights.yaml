@@ -130,6 +130,12 @@
       name: scheduleKept
     - expression: variables.old.?strategy.?approval.?byOthers.orValue(false)
       name: wasByOthers
+    - expression: oldObject != null && dyn(oldObject).?status.?strategy.?approval.?byOthers.orValue(false)
+      name: classByOthers
+    - expression: |-
+        request.resource.resource == 'batchreleases' || !has(variables.old.className) || variables.new.?className.orValue('') == variables.old.className && ['batches', 'rest', 'routing', 'approval'].all(key,
+          !(key in variables.new.?strategy.orValue({})) || key in variables.old.?strategy.orValue({}))
+      name: classKept
     - expression: variables.new.?strategy.?approval.?byOthers.orValue(false)
       name: isByOthers
     - expression: 'request.?subResource.orValue('''') == ''status'' ? ''writing the
@@ -139,19 +145,23 @@
         ? ''setting spec.promote'' : variables.wasByOthers && !variables.isByOthers
         ? ''turning approval.byOthers off'' : !variables.batchesKept || !variables.restKept
         ? ''removing a gate, or changing which pods or requests come before one,''
-        : !variables.routesKept ? ''changing which routes are split before a gate''
-        : !variables.checksKept ? ''removing or changing a check'' : !variables.checkedPodsKept
-        ? ''changing the batches that a check is for'' : !variables.checkedBakesKept
-        ? ''shortening a bake that has a check'' : !variables.settleKept ? ''shortening
-        routing.settle before a bake that has a check'' : !variables.smokeKept ? ''giving
-        pods traffic before their Smoke check'' : !variables.scheduleKept ? ''removing
-        the schedule, or adding or changing one of its windows,'' : '''''
+        : !variables.classKept ? ''changing the class, or setting batches, rest, routing
+        or approval in place of its own,'' : oldObject != null && has(variables.new.revert)
+        && !has(variables.old.revert) ? ''setting spec.revert'' : !variables.routesKept
+        ? ''changing which routes are split before a gate'' : !variables.checksKept
+        ? ''removing or changing a check'' : !variables.checkedPodsKept ? ''changing
+        the batches that a check is for'' : !variables.checkedBakesKept ? ''shortening
+        a bake that has a check'' : !variables.settleKept ? ''shortening routing.settle
+        before a bake that has a check'' : !variables.smokeKept ? ''giving pods traffic
+        before their Smoke check'' : !variables.scheduleKept ? ''removing the schedule,
+        or adding or changing one of its windows,'' : '''''
       name: act
     - expression: |-
         request.resource.resource == 'batchreleases' && request.?subResource.orValue('') == '' && (oldObject != null ||
           !object.metadata.?annotations[?'kiln.dev/started-as'].orValue('').startsWith(object.metadata.name + '/'))
       name: hasNames
-    - expression: variables.hasNames && (variables.wasByOthers || variables.isByOthers)
+    - expression: variables.hasNames && (variables.wasByOthers || variables.isByOthers
+        || variables.classByOthers)
       name: byOthers
     - expression: request.userInfo.?username.orValue('').replace('\t', ' ').replace('\n',
         ' ')
@@ -191,6 +201,191 @@
 - apiVersion: admissionregistration.k8s.io/v1
   kind: ValidatingAdmissionPolicy
   metadata:
+    name: kiln-override
+  spec:
+    failurePolicy: Fail
+    matchConstraints:
+      resourceRules:
+      - apiGroups:
+        - release.kiln.dev
+        apiVersions:
+        - v1alpha1
+        operations:
+        - CREATE
+        - UPDATE
+        resources:
+        - batchreleases
+        - batchreleases/status
+        - releasepolicies/status
+        scope: Namespaced
+      - apiGroups:
+        - release.kiln.dev
+        apiVersions:
+        - v1alpha1
+        operations:
+        - CREATE
+        - UPDATE
+        - DELETE
+        resources:
+        - releasepolicies
+        scope: Namespaced
+    validations:
+    - expression: variables.act == '' || variables.keepsPolicies || variables.mayOverride
+      messageExpression: variables.act + ' needs the right to override batchreleases.release.kiln.dev
+        in namespace ' + request.namespace + ', which ' + request.userInfo.username
+        + ' does not have'
+      reason: Forbidden
+    - expression: |-
+        !variables.ofStatus || variables.new.?status.?class.orValue({}) == variables.old.?status.?class.orValue({}) &&
+          variables.new.?status.?strategy.orValue({}) == variables.old.?status.?strategy.orValue({}) ||
+        authorizer.group('release.kiln.dev').resource('releaseclasses').subresource('status').check('update').allowed()
+      message: status.class and status.strategy are written by Kiln; leave them as
+        they are
+      reason: Forbidden
+    variables:
+    - expression: 'object == null ? dyn({}) : dyn(object)'
+      name: new
+    - expression: 'oldObject == null ? dyn({}) : dyn(oldObject)'
+      name: old
+    - expression: request.?subResource.orValue('') == 'status'
+      name: ofStatus
+    - expression: variables.new.?spec.?promote.orValue(false) && !variables.old.?spec.?promote.orValue(false)
+      name: promotes
+    - expression: variables.new.?spec.?skip.orValue([]).exists(batch, !(batch in variables.old.?spec.?skip.orValue([])))
+      name: skips
+    - expression: string(variables.old.?status.?class.?requiredBy.orValue(''))
+      name: requiredBy
+    - expression: 'variables.new.?spec.?override.orValue(false) && !variables.old.?spec.?override.orValue(false)
+        ? ''setting spec.override'' : variables.promotes && variables.old.?status.?freeze.hasValue()
+        ? ''promoting past freeze '' + string(variables.old.status.freeze.name) :
+        variables.requiredBy == '''' || !variables.promotes && !variables.skips ?
+        '''' : (variables.promotes ? ''promoting'' : ''skipping a batch'') + '' under
+        the class that ClusterReleasePolicy '' + variables.requiredBy + '' requires'''
+      name: ofRelease
+    - expression: |-
+        [variables.new, variables.old].map(o, [dyn(o.?metadata.?labels.orValue({})), dyn(o.?metadata.?ownerReferences.orValue([])),
+          dyn(o.?metadata.?annotations[?'kiln.dev/without-kruise'].hasValue())])
+      name: parts
+    - expression: |-
+        !variables.parts.exists(part, 'kiln.dev/required' in part[0]) ? '' : object == null ? 'deleting a required policy' : oldObject == null || variables.parts[0] != variables.parts[1] ||
+          [[variables.new.spec, variables.old.spec]].exists(both, both.exists(one, one.exists(key,
+            !(key in ['suspend', 'syncToken', 'historyLimit']) && both.exists(other, !(key in other) || other[key] != one[key])))) ?
+        'changing a required policy, other than its suspend, syncToken and historyLimit,' : ''
+      name: ofPolicy
+    - expression: |-
+        request.resource.resource == 'releasepolicies' && (authorizer.group('rights.kiln.dev').resource('checks').namespace(request.namespace).check('skip').allowed() ||
+          authorizer.group('release.kiln.dev').resource('clusterreleasepolicies').check('delete').allowed())
+      name: keepsPolicies
+    - expression: 'variables.ofStatus ? '''' : request.resource.resource == ''batchreleases''
+        ? variables.ofRelease : variables.ofPolicy'
+      name: act
+    - expression: |-
+        authorizer.group('release.kiln.dev').resource('batchreleases').namespace(request.namespace)
+          .name(request.resource.resource == 'batchreleases' ? request.name : '').check('override').allowed()
+      name: mayOverride
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicyBinding
+  metadata:
+    name: kiln-override
+  spec:
+    policyName: kiln-override
+    validationActions:
+    - Deny
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicy
+  metadata:
+    name: kiln-required
+  spec:
+    auditAnnotations:
+    - key: override
+      valueExpression: variables.act
+    failurePolicy: Ignore
+    matchConditions:
+    - expression: params.spec.?required.orValue(false) && !has(params.metadata.deletionTimestamp)
+      name: is-required
+    matchConstraints:
+      matchPolicy: Exact
+      objectSelector:
+        matchExpressions:
+        - key: kiln.dev/hold
+          operator: Exists
+      resourceRules:
+      - apiGroups:
+        - apps
+        apiVersions:
+        - v1
+        operations:
+        - CREATE
+        - UPDATE
+        resources:
+        - deployments
+        - statefulsets
+        - daemonsets
+        scope: Namespaced
+      - apiGroups:
+        - apps.kruise.io
+        apiVersions:
+        - '*'
+        operations:
+        - CREATE
+        - UPDATE
+        resources:
+        - clonesets
+        - statefulsets
+        - daemonsets
+        scope: Namespaced
+    paramKind:
+      apiVersion: release.kiln.dev/v1alpha1
+      kind: ClusterReleasePolicy
+    validations:
+    - expression: variables.allowed
+      messageExpression: '''ClusterReleasePolicy '' + params.metadata.name + '' is
+        required for this workload, so '' + variables.act + '' needs the right to
+        override batchreleases.release.kiln.dev in namespace '' + request.namespace
+        + '', which '' + request.userInfo.username + '' does not have'''
+      reason: Forbidden
+    variables:
+    - expression: dyn(object.metadata.?labels.orValue({}))
+      name: new
+    - expression: 'oldObject == null ? dyn({}) : dyn(oldObject.metadata.?labels.orValue({}))'
+      name: old
+    - expression: dyn(params.spec).?selector.orValue({})
+      name: selector
+    - expression: |-
+        [[dyn(params.spec.namespaceSelector), dyn(namespaceObject.metadata.?labels.orValue({}))],
+          [dyn(variables.selector), variables.old], [dyn(variables.selector), variables.new]].map(pair,
+          pair[0].?matchLabels.orValue({}).all(key, key in pair[1] && pair[1][key] == pair[0].matchLabels[key]) &&
+          pair[0].?matchExpressions.orValue([]).all(r, (r.operator in ['In', 'Exists']) ==
+            (r.key in pair[1] && (r.?values.orValue([]).size() == 0 || pair[1][r.key] in r.values))))
+      name: matches
+    - expression: string(variables.old[?'kiln.dev/hold'].orValue(''))
+      name: was
+    - expression: variables.was in ['watching', 'held'] && variables.matches[1]
+      name: protected
+    - expression: |-
+        !variables.matches[0] ? '' : variables.new[?'kiln.dev/hold'].orValue('') == 'off' && variables.was != 'off' && (variables.protected || variables.matches[2]) ?
+          'labelling it kiln.dev/hold=off' :
+        !variables.protected ? '' : !variables.matches[2] ? 'changing its labels so that it is no longer selected' : request.?options.?fieldManager.orValue('') == 'kiln' && !request.?dryRun.orValue(false) &&
+          !authorizer.group('rights.kiln.dev').resource('checks').namespace(request.namespace).check('skip').allowed() ?
+          'writing it as the field manager kiln' : ''
+      name: act
+    - expression: variables.act == '' || authorizer.group('release.kiln.dev').resource('batchreleases').namespace(request.namespace).check('override').allowed()
+        || authorizer.group('rights.kiln.dev').resource('checks').namespace(request.namespace).check('skip').allowed()
+      name: allowed
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicyBinding
+  metadata:
+    name: kiln-required
+  spec:
+    paramRef:
+      parameterNotFoundAction: Allow
+      selector: {}
+    policyName: kiln-required
+    validationActions:
+    - Deny
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicy
+  metadata:
     name: kiln-rights
   spec:
     failurePolicy: Fail
@@ -212,7 +407,7 @@
             both.exists(one, one.exists(key, key.startsWith('kiln.dev/') && !(key in ['kiln.dev/decisions', 'kiln.dev/reason']) &&
               both.exists(other, !(key in other) || other[key] != one[key])))))
       name: moves-workloads
-    - expression: '!authorizer.group(''rights.kiln.dev'').resource(''checks'').namespace(request.namespace).check(''skip'').allowed()'
+    - expression: '!authorizer.group(''rights.kiln.dev'').resource(''checks'').namespace(request.?namespace.orValue('''')).check(''skip'').allowed()'
       name: not-the-operator
     matchConstraints:
       resourceRules:
@@ -230,6 +425,18 @@
         - releasepolicies
         - releasepolicies/status
         scope: Namespaced
+      - apiGroups:
+        - release.kiln.dev
+        apiVersions:
+        - v1alpha1
+        operations:
+        - CREATE
+        - UPDATE
+        - DELETE
+        resources:
+        - releaseclasses
+        - clusterreleasepolicies
+        scope: Cluster
     validations:
     - expression: variables.allByName.size() <= variables.indexes.size()
       message: this needs more rights than can be verified; split it into several
@@ -314,9 +521,25 @@
       name: anyKind
     - expression: '[''CloneSet'']'
       name: kruiseOnly
-    - expression: 'object == null && has(namespaceObject.metadata.deletionTimestamp)
-        ? [] : (object == null ? [] : object.spec.?targets.orValue(dyn(variables.anyKind)))
-        + (oldObject == null ? [] : oldObject.spec.?targets.orValue(dyn(variables.anyKind)))'
+    - expression: request.?namespace.orValue('')
+      name: scope
+    - expression: request.resource.resource == 'releaseclasses'
+      name: ofClass
+    - expression: variables.anyKind.filter(t, !has(t.apiVersion) && !(t.kind in variables.kruiseOnly))
+      name: builtInKinds
+    - expression: oldObject != null && !oldObject.?metadata.?annotations[?'kiln.dev/without-kruise'].hasValue()
+        && !dyn(oldObject).?status.?onlyBuiltInKinds.orValue(false)
+      name: hadKruise
+    - expression: |-
+        object != null && !object.?metadata.?annotations[?'kiln.dev/without-kruise'].hasValue() && (oldObject == null || oldObject.?metadata.?annotations[?'kiln.dev/without-kruise'].hasValue() ||
+          [[dyn(object.spec), dyn(oldObject.spec)]].exists(both, both.exists(one, one.exists(key,
+            !(key in ['suspend', 'syncToken', 'historyLimit']) && both.exists(other, !(key in other) || other[key] != one[key])))))
+      name: getsKruise
+    - expression: 'variables.ofClass || object == null && variables.scope != ''''
+        && has(namespaceObject.metadata.deletionTimestamp) ? [] : (object == null
+        ? [] : dyn(object.spec).?targets.orValue(dyn(variables.getsKruise ? variables.anyKind
+        : variables.builtInKinds))) + (oldObject == null ? [] : dyn(oldObject.spec).?targets.orValue(dyn(variables.hadKruise
+        ? variables.anyKind : variables.builtInKinds)))'
       name: targets
     - expression: |-
         variables.targets.map(t, !has(t.cluster), {'name': string(t.?name.orValue('')), 'type': t.kind.lowerAscii() + 's ' +
@@ -344,7 +567,7 @@
       name: checkRights
     - expression: |-
         variables.spec.?strategy.?notify.orValue([]).filter(n, oldObject == null || request.resource.resource != 'batchreleases' ||
-          !(n in oldObject.spec.?strategy.?notify.orValue([])))
+          !(n in dyn(oldObject.spec).?strategy.?notify.orValue([])))
       name: receivers
     - expression: |-
         !variables.spec.?strategy.?routing.hasValue() || !variables.spec.?targets.orValue(dyn([{}])).exists(t, !has(t.cluster)) ? [] : ['create services  ', 'delete services  '] + variables.spec.strategy.routing.?routes.orValue(dyn([{'kind': 'HTTPRoute'}, {'kind': 'GRPCRoute'}])).map(route,
@@ -355,7 +578,7 @@
           variables.spec.?strategy.?style.orValue('') == 'Canary' && w.type == 'deployments apps', 'create ' + w.type + ' ') +
         variables.spec.?targets.orValue([]).map(t, !has(t.cluster) && (variables.action == 'Restart' || has(t.pods)),
           'create pods/eviction  ') +
-        variables.receivers.map(n, 'get secrets  ' + n.secretName) + variables.routingRights + variables.checkRights
+        (variables.ofClass && variables.spec.?strategy.?style.orValue('') == 'Canary' ? ['create deployments apps '] : []) + variables.receivers.map(n, 'get secrets  ' + n.secretName) + variables.routingRights + variables.checkRights
       name: others
     - expression: '[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17,
         18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36,
@@ -389,18 +612,17 @@
         variables.indexes.map(i, i < variables.allByResource.size() && variables.allByResource.indexOf(variables.allByResource[i]) == i,
           variables.allByResource[i])
       name: byResource
-    - expression: '(variables.byName.size() <= 24 ? variables.byName : variables.byKind.size()
-        <= 24 ? variables.byKind : variables.byResource) .map(right, right.split(''
-        '')) .map(r, {''verb'': r[0], ''resource'': r[1], ''group'': r[2], ''name'':
-        r[3]})'
+    - expression: |-
+        (variables.byName.size() <= 24 ? variables.byName : variables.byKind.size() <= 24 ? variables.byKind : variables.byResource) .map(right, right.split(' ')) .map(r, {'verb': r[0], 'resource': r[1], 'group': r[2], 'name': r[3],
+          'namespace': variables.ofClass && r[1] in ['secrets', 'cronjobs'] ? 'kiln-system' : variables.scope})
       name: needs
     - expression: |-
         variables.needs.map(n, authorizer.group(n.group).resource(n.resource.split('/')[0])
-          .subresource(n.resource.split('/')[?1].orValue('')).namespace(request.namespace).name(n.name))
+          .subresource(n.resource.split('/')[?1].orValue('')).namespace(n['namespace']).name(n.name))
       name: about
     - expression: |-
         variables.needs.map(n, 'this needs the right to ' + n.verb + ' ' + n.resource + (n.group == '' ? '' : '.' + n.group) +
-          (n.name == '' ? '' : ' named ' + n.name) + ' in namespace ' + request.namespace +
+          (n.name == '' ? '' : ' named ' + n.name) + (n['namespace'] == '' ? ' in all namespaces' : ' in namespace ' + n['namespace']) +
           ', which ' + request.userInfo.username + ' does not have' +
           (n.name == '' && variables.byName.size() > 24 ? ' (more than 24 rights cannot be verified by name)' : ''))
       name: refusals

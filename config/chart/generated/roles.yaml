@@ -62,6 +62,16 @@
     - get
     - list
     - watch
+  - apiGroups:
+    - release.kiln.dev
+    resources:
+    - releaseclasses
+    - clusterreleasepolicies
+    - releasefreezes
+    verbs:
+    - get
+    - list
+    - watch
 - apiVersion: rbac.authorization.k8s.io/v1
   kind: ClusterRole
   metadata:
@@ -101,4 +111,32 @@
     - get
     - list
     - patch
+    - watch
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: ClusterRole
+  metadata:
+    name: kiln-override
+  rules:
+  - apiGroups:
+    - release.kiln.dev
+    resources:
+    - batchreleases
+    verbs:
+    - override
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: ClusterRole
+  metadata:
+    name: kiln-freeze
+  rules:
+  - apiGroups:
+    - release.kiln.dev
+    resources:
+    - releasefreezes
+    verbs:
+    - create
+    - delete
+    - get
+    - list
+    - patch
+    - update
     - watch

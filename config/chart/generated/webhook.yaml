@@ -360,6 +360,84 @@
       scope: Namespaced
     sideEffects: None
     timeoutSeconds: 2
+  - admissionReviewVersions:
+    - v1
+    clientConfig:
+      service:
+        name: kiln-webhook
+        namespace: kiln-system
+        path: /take-over
+    failurePolicy: Ignore
+    matchConditions:
+    - expression: |-
+        [object, oldObject].exists(o, 'kiln.dev/taken-over-by' in o.metadata.?annotations.orValue({})) || object.metadata.?labels[?'kiln.dev/hold'].orValue('') == 'off' &&
+          oldObject.metadata.?labels[?'kiln.dev/policy'].orValue('').startsWith('cluster-')
+      name: of-a-cluster-policy
+    matchPolicy: Exact
+    name: take-over.kiln.dev
+    objectSelector:
+      matchExpressions:
+      - key: kiln.dev/hold
+        operator: Exists
+    reinvocationPolicy: Never
+    rules:
+    - apiGroups:
+      - apps
+      apiVersions:
+      - v1
+      operations:
+      - UPDATE
+      resources:
+      - deployments
+      - statefulsets
+      - daemonsets
+      scope: Namespaced
+    - apiGroups:
+      - apps.kruise.io
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - clonesets
+      - statefulsets
+      - daemonsets
+      scope: Namespaced
+    sideEffects: None
+    timeoutSeconds: 2
+  - admissionReviewVersions:
+    - v1
+    clientConfig:
+      service:
+        name: kiln-webhook
+        namespace: kiln-system
+        path: /without-kruise
+    failurePolicy: Ignore
+    matchConditions:
+    - expression: |-
+        !has(dyn(object.spec).targets) && !('kiln.dev/without-kruise' in object.metadata.?annotations.orValue({})) && (oldObject == null || 'kiln.dev/without-kruise' in oldObject.metadata.?annotations.orValue({}) ||
+          [[dyn(object.spec), dyn(oldObject.spec)]].exists(both, both.exists(one, one.exists(key,
+            !(key in ['suspend', 'syncToken', 'historyLimit']) && both.exists(other, !(key in other) || other[key] != one[key])))))
+      name: selects-unchecked
+    - expression: '!authorizer.group(''apps.kruise.io'').resource(''clonesets'').namespace(request.?namespace.orValue('''')).check(''patch'').allowed()'
+      name: lacks-the-right
+    matchPolicy: Exact
+    name: without-kruise.kiln.dev
+    reinvocationPolicy: Never
+    rules:
+    - apiGroups:
+      - release.kiln.dev
+      apiVersions:
+      - v1alpha1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - releasepolicies
+      - clusterreleasepolicies
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 2
 - apiVersion: rbac.authorization.k8s.io/v1
   kind: Role
   metadata:

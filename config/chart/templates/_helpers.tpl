@@ -14,7 +14,7 @@ Webhook
 {{/* A file of generated/, moved to the release's namespace. Takes the root and the file's name. */}}
 {{- define "kiln.generated" -}}
 {{- $root := index . 0 -}}
-{{ $root.Files.Get (printf "generated/%s.yaml" (index . 1)) | replace "namespace: kiln-system" (printf "namespace: %q" $root.Release.Namespace) }}
+{{ $root.Files.Get (printf "generated/%s.yaml" (index . 1)) | replace "namespace: kiln-system" (printf "namespace: %q" $root.Release.Namespace) | replace "'kiln-system'" (squote $root.Release.Namespace) }}
 {{- end -}}
 
 {{/* Prints a list of objects, given as YAML, as documents. */}}

@@ -37,6 +37,7 @@ spec:
         - --leader-elect
         - --leader-election-namespace={{ $.Release.Namespace }}
         - --leader-election-lease-duration={{ $.Values.leaseSeconds }}s
+        - --class-namespace={{ $.Release.Namespace }}
         - --zap-log-level={{ $.Values.logLevel }}
         - --health-probe-bind-address=:8081
         {{- if $.Values.metrics.enabled }}

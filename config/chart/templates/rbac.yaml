@@ -1,5 +1,12 @@
 {{- if not .Values.remote.rulesOnly }}
 {{- include "kiln.account" (dict "root" . "name" "manager") }}
+{{- if .Values.namespaces }}
+{{- /* What classes name is in Kiln's own namespace, which need not be in the list. */}}
+{{- $secrets := dict "apiGroups" (list "") "resources" (list "secrets") "verbs" (list "get") }}
+{{- $cronJobs := dict "apiGroups" (list "batch") "resources" (list "cronjobs") "verbs" (list "get") }}
+{{- $manager := dict "kind" "ServiceAccount" "name" "kiln-manager" "namespace" .Release.Namespace }}
+{{- include "kiln.grant" (dict "name" "kiln-manager-classes" "namespace" .Release.Namespace "rules" (list $secrets $cronJobs) "subjects" (list $manager)) }}
+{{- end }}
 {{- range include "kiln.generated" (list . "roles") | fromYamlArray }}
 {{- if and (eq .metadata.name "kiln-approve") (not $.Values.rbac.editorsApprove) }}{{ $_ := unset .metadata "labels" }}{{ end }}
 ---

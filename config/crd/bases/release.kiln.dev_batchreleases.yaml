@@ -143,6 +143,14 @@ spec:
                 - Stop
                 maxLength: 16
                 type: string
+              className:
+                description: |-
+                  className names a ReleaseClass, which the release copies as it starts. The fields of strategy win over the
+                  class's, and checks and notify are added to them. status.strategy shows the result, and strategy can then no
+                  longer be edited. While the class is missing or invalid, the release waits.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
               deletionPolicy:
                 description: |-
                   deletionPolicy is what happens if the release is deleted before it has finished: Rollback or Stop, as for
@@ -152,6 +160,12 @@ spec:
                 - Stop
                 maxLength: 16
                 type: string
+              override:
+                description: |-
+                  override lets the release go on in spite of any freeze, as for a hotfix. Set before the start, it also lets the
+                  fields of strategy win over those of a required class. Setting it needs the RBAC verb override on batchreleases,
+                  is recorded in status.decisions, and cannot be withdrawn.
+                type: boolean
               paused:
                 description: |-
                   paused stops the release from replacing, adding or removing any more pods until it is false again. A bake
@@ -167,7 +181,8 @@ spec:
                 description: |-
                   promote finishes the release without waiting for any more gates, bake times, checks, intervals or schedule.
                   The remaining batches still run in order, within the workload's maxUnavailable, and bad pods still fail
-                  them. Setting it needs the RBAC verb approve on batchreleases.
+                  them. Setting it needs the RBAC verb approve on batchreleases. Under a required class it needs the verb override
+                  too, and so it does while the release is frozen, when it also goes past the freeze.
                 type: boolean
               retries:
                 description: |-
@@ -177,12 +192,20 @@ spec:
                 maximum: 1000000
                 minimum: 0
                 type: integer
+              revert:
+                description: |-
+                  revert is Fast to leave out the gates, the bake times with their checks, and the interval, if the release turns
+                  out to be a return to a recently released template. Any other release is not affected.
+                enum:
+                - Fast
+                maxLength: 16
+                type: string
               skip:
                 description: |-
                   skip lists batches to accept if they fail or have already failed. With `[2]`, the release goes on after
                   batch 2 fails, and that batch's pods no longer count as bad. If the last batch is skipped, the pods that it
                   did not reach are replaced in the phase Finalizing, which then obeys paused, schedule and maxInFlight.
-                  Setting it needs the RBAC verb approve on batchreleases.
+                  Setting it needs the RBAC verb approve on batchreleases, and under a required class the verb override too.
                 items:
                   format: int32
                   maximum: 1000000
@@ -1411,8 +1434,9 @@ spec:
                       schedule lists the maintenance windows in which the release may change pods. Outside them it waits. A
                       rollback after a cancel or a failed batch never waits for a window. Defaults to any time.
                     items:
-                      description: Window is a recurring maintenance window, in which
-                        a release may change pods. Windows may overlap.
+                      description: |-
+                        Window is a recurring time. In those of a schedule a release may change pods, and in those of a freeze it may not.
+                        Windows may overlap.
                       properties:
                         cron:
                           description: |-
@@ -1452,7 +1476,8 @@ spec:
                       style is how new pods take the place of old ones. Rolling replaces them within the workload's own
                       maxUnavailable and maxSurge. Surge starts a batch's new pods beside the old ones, which are removed once the
                       batch has passed. Canary runs the new pods in a separate Deployment until the last batch. BlueGreen is
-                      refused: use Surge with one batch of 100%. It cannot be changed after creation. Defaults to Rolling.
+                      refused: use Surge with one batch of 100%. It cannot be changed after creation. Defaults to Rolling, so Rolling
+                      counts as not set, and gives way to the style of a class.
                     enum:
                     - Rolling
                     - Surge
@@ -1711,6 +1736,21 @@ spec:
             - fieldPath: .retries
               message: can only be raised
               rule: self.?retries.orValue(0) >= oldSelf.?retries.orValue(0)
+            - fieldPath: .className
+              message: is fixed once created
+              rule: self.?className == oldSelf.?className
+            - fieldPath: .className
+              message: is not for action Scale, whose batches are sizes
+              rule: self.action != 'Scale' || !has(self.className)
+            - fieldPath: .revert
+              message: is fixed once created
+              rule: has(self.revert) == has(oldSelf.revert)
+            - fieldPath: .revert
+              message: is for the actions Update and Rollback
+              rule: self.action in ['Update', 'Rollback'] || !has(self.revert)
+            - fieldPath: .override
+              message: cannot be withdrawn; pause or cancel the release instead
+              rule: self.?override.orValue(false) || !oldSelf.?override.orValue(false)
           status:
             default: {}
             description: status says how far the release has got, and what it is waiting
@@ -2048,6 +2088,51 @@ spec:
                   pods. Those can no longer be edited.
                 format: int32
                 type: integer
+              class:
+                description: class says which ReleaseClass the release has copied,
+                  if any.
+                properties:
+                  checks:
+                    description: checks names the checks that come from the class.
+                      Their Secrets and CronJobs are in Kiln's namespace.
+                    items:
+                      description: Word is a short value for programs to read, such
+                        as a reason or a revision.
+                      maxLength: 64
+                      type: string
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  generation:
+                    description: generation is the metadata.generation that the class
+                      had.
+                    format: int64
+                    type: integer
+                  name:
+                    description: name is the name of the ReleaseClass.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  receivers:
+                    description: receivers names the entries of notify that come from
+                      the class. Their Secrets are in Kiln's namespace.
+                    items:
+                      description: Word is a short value for programs to read, such
+                        as a reason or a revision.
+                      maxLength: 64
+                      type: string
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  requiredBy:
+                    description: |-
+                      requiredBy names the ClusterReleasePolicy that requires the class, if one does. To promote the release or to
+                      skip a batch then needs the RBAC verb override on batchreleases.
+                    maxLength: 64
+                    type: string
+                required:
+                - name
+                type: object
               coauthors:
                 description: |-
                   coauthors lists the others who have a change in a policy's release: they changed another of its workloads, or
@@ -2069,8 +2154,8 @@ spec:
                 description: |-
                   conditions has four conditions. Ready is true once the release has succeeded. Reconciling is true while Kiln
                   is working on it. Stalled is true if a batch has failed, the release is blocked, a rollback is stuck, or the
-                  release has ended without success. Waiting is true while it waits for a person, with the reason Approval,
-                  Paused or Failure.
+                  release has ended without success. Waiting is true while it waits for a person or a freeze, with the reason
+                  Approval, Paused, Failure or Frozen.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -2137,8 +2222,8 @@ spec:
                 type: integer
               decisions:
                 description: |-
-                  decisions lists who approved, promoted, skipped, retried, paused, resumed or canceled the release, oldest
-                  first. It keeps 50. Each is also an event, and a line in the operator's log.
+                  decisions lists who approved, promoted, skipped, retried, paused, resumed, canceled or overrode the release,
+                  oldest first. It keeps 50. Each is also an event, and a line in the operator's log.
                 items:
                   description: Decision records one thing that a person did to a release.
                   properties:
@@ -2173,7 +2258,7 @@ spec:
                       type: string
                     verb:
                       description: 'verb is what they did: Approve, Promote, Skip,
-                        Retry, Pause, Resume, Cancel or Stop.'
+                        Retry, Pause, Resume, Cancel, Stop or Override.'
                       enum:
                       - Approve
                       - Promote
@@ -2187,6 +2272,7 @@ spec:
                       - Rollback
                       - Sync
                       - Watch
+                      - Override
                       maxLength: 16
                       type: string
                   required:
@@ -2416,6 +2502,28 @@ spec:
                 - reason
                 - result
                 type: object
+              freeze:
+                description: freeze is the ReleaseFreeze that keeps the release from
+                  moving pods forward, while there is one.
+                properties:
+                  name:
+                    description: name is the name of the ReleaseFreeze.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  reason:
+                    description: reason is why releases are stopped.
+                    maxLength: 1024
+                    type: string
+                  until:
+                    description: until is when it ends. It is absent if it lasts until
+                      it is deleted or changed.
+                    format: date-time
+                    type: string
+                required:
+                - name
+                - reason
+                type: object
               gateAhead:
                 description: |-
                   gateAhead is true while a batch with the gates of strategy.rest is still to come. It keeps scaling from
@@ -2466,6 +2574,7 @@ spec:
                       - Rollback
                       - Sync
                       - Watch
+                      - Override
                       maxLength: 16
                       type: string
                   required:
@@ -2585,6 +2694,11 @@ spec:
                   the operator has acted on.
                 format: int32
                 type: integer
+              overridden:
+                description: |-
+                  overridden is true if no freeze applies to the release, because spec.override is set or it was promoted while
+                  frozen.
+                type: boolean
               phase:
                 description: |-
                   phase is the step that the release is at: Pending, Initializing, then Starting, Smoking, Smoked, Baking and
@@ -2645,11 +2759,22 @@ spec:
                 - Failed
                 maxLength: 16
                 type: string
+              returnsToRecent:
+                description: |-
+                  returnsToRecent is true if the release takes its workloads back to recently released templates, which no freeze
+                  and no class's schedule delays. Those are the three before the stable one, and not one that was itself reverted.
+                type: boolean
               startTime:
                 description: startTime is when the release passed validation and began
                   to hold its workloads.
                 format: date-time
                 type: string
+              strategy:
+                description: |-
+                  strategy is the strategy that the release runs with, if that is not spec.strategy: with its class, or without the
+                  gates and bakes that spec.revert leaves out. It is fixed once the release has started.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               summary:
                 description: summary has the values of the columns that kubectl get
                   shows.
@@ -3092,6 +3217,11 @@ spec:
             && self.spec.strategy.batches.exists(b, has(b.gates) && 'Traffic' in b.gates)
             || has(self.spec.strategy.rest) && has(self.spec.strategy.rest.gates)
             && 'Traffic' in self.spec.strategy.rest.gates)
+        - fieldPath: .spec.strategy
+          message: is fixed, as the release runs with status.strategy; to change it,
+            create another release
+          rule: '!oldSelf.?status.?strategy.hasValue() || oldSelf.status.phase ==
+            ''Finished'' || self.spec.strategy == oldSelf.spec.strategy'
     selectableFields:
     - jsonPath: .status.phase
     - jsonPath: .status.result

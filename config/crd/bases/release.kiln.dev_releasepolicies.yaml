@@ -67,6 +67,13 @@ spec:
             description: spec selects the workloads and says how changes to them are
               rolled out.
             properties:
+              className:
+                description: |-
+                  className names a ReleaseClass for those releases. The fields of strategy win over the class's, and checks and
+                  notify are added to them. While the class is missing or invalid, changes are held and not released.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
               historyLimit:
                 description: |-
                   historyLimit is how many finished releases to keep. Older ones are deleted, except any that the policy's
@@ -75,6 +82,15 @@ spec:
                 maximum: 1000
                 minimum: 0
                 type: integer
+              revert:
+                description: |-
+                  revert is Fast to send a return to a recently released template past gates, bake times with their checks, and
+                  the interval. Recent are the three templates before the stable one, and not one that was itself reverted. With or
+                  without it, no schedule or freeze delays such a return.
+                enum:
+                - Fast
+                maxLength: 16
+                type: string
               selector:
                 description: |-
                   selector selects workloads of every supported kind in this namespace by their labels. Each gets releases of
@@ -82,7 +98,7 @@ spec:
                   selector.
                 properties:
                   matchExpressions:
-                    description: matchExpressions lists requirements that a workload's
+                    description: matchExpressions lists requirements that an object's
                       labels must all meet.
                     items:
                       description: 'Requirement is a condition on one label, such
@@ -137,7 +153,7 @@ spec:
                       pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                       type: string
                     description: |-
-                      matchLabels lists labels that a workload must have, for example `{tier: web}`. No key may start with
+                      matchLabels lists labels that an object must have, for example `{tier: web}`. No key may start with
                       kiln.dev/.
                     maxProperties: 16
                     type: object
@@ -1368,8 +1384,9 @@ spec:
                       schedule lists the maintenance windows in which the release may change pods. Outside them it waits. A
                       rollback after a cancel or a failed batch never waits for a window. Defaults to any time.
                     items:
-                      description: Window is a recurring maintenance window, in which
-                        a release may change pods. Windows may overlap.
+                      description: |-
+                        Window is a recurring time. In those of a schedule a release may change pods, and in those of a freeze it may not.
+                        Windows may overlap.
                       properties:
                         cron:
                           description: |-
@@ -1409,7 +1426,8 @@ spec:
                       style is how new pods take the place of old ones. Rolling replaces them within the workload's own
                       maxUnavailable and maxSurge. Surge starts a batch's new pods beside the old ones, which are removed once the
                       batch has passed. Canary runs the new pods in a separate Deployment until the last batch. BlueGreen is
-                      refused: use Surge with one batch of 100%. It cannot be changed after creation. Defaults to Rolling.
+                      refused: use Surge with one batch of 100%. It cannot be changed after creation. Defaults to Rolling, so Rolling
+                      counts as not set, and gives way to the style of a class.
                     enum:
                     - Rolling
                     - Surge
@@ -1483,6 +1501,10 @@ spec:
                     routing: {service: web}'
                   rule: has(self.routing) || !has(self.batches) || self.batches.all(b,
                     !has(b.weight) && !has(b.match) && !has(b.mirror))
+              suspend:
+                description: suspend holds changes and creates no release, until it
+                  is false again. Releases that exist go on.
+                type: boolean
               syncToken:
                 description: |-
                   syncToken is any text. When it changes, the policy reads its workloads again before it reports a status. In
@@ -1576,6 +1598,23 @@ spec:
             description: status says which workloads have a change in progress or
               need attention.
             properties:
+              class:
+                description: class is the ReleaseClass of spec.className as it is
+                  now, unless that is missing or invalid.
+                properties:
+                  name:
+                    description: name is the name of the ReleaseClass.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  strategy:
+                    description: strategy is the class's spec.strategy.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                required:
+                - name
+                - strategy
+                type: object
               conditions:
                 description: |-
                   conditions has Ready, Reconciling, Stalled and Waiting, as on a BatchRelease. Ready is true when every
@@ -1722,6 +1761,11 @@ spec:
                   seen the policy.
                 format: int64
                 type: integer
+              onlyBuiltInKinds:
+                description: |-
+                  onlyBuiltInKinds is true if the policy has a selector, and no OpenKruise workload. Editing or deleting it then
+                  needs no rights on OpenKruise's kinds.
+                type: boolean
               releasesMade:
                 description: |-
                   releasesMade counts the releases that the policy has created. The latest has this number at the end of its
@@ -1836,6 +1880,7 @@ spec:
                             - Rollback
                             - Sync
                             - Watch
+                            - Override
                             maxLength: 16
                             type: string
                         required:
@@ -1855,7 +1900,7 @@ spec:
                           type: boolean
                         ignoresSchedule:
                           description: |-
-                            ignoresSchedule is true if the template is the one that was released before the stable one, as after kubectl
+                            ignoresSchedule is true if the template is one that was released shortly before the stable one, as after kubectl
                             rollout undo. It is released in batches, but does not wait for a maintenance window.
                           type: boolean
                         immediate:
@@ -1888,6 +1933,7 @@ spec:
                           - Paused
                           - Bypassed
                           - Mutated
+                          - Suspended
                           maxLength: 16
                           type: string
                         policyGeneration:
@@ -1943,6 +1989,7 @@ spec:
                       - Paused
                       - Bypassed
                       - Mutated
+                      - Suspended
                       maxLength: 16
                       type: string
                     uid:

@@ -87,8 +87,9 @@ func write[T []object | scopedRules](dir, name string, value T) error {
 	if err != nil {
 		return err
 	}
-	if bytes.Count(content, []byte("kiln-system")) != bytes.Count(content, []byte("namespace: kiln-system\n")) {
-		return fmt.Errorf("%s: kiln-system is named outside a namespace field, where the chart cannot replace it", name)
+	count := func(text string) int { return bytes.Count(content, []byte(text)) }
+	if count("kiln-system") != count("namespace: kiln-system\n")+count("'kiln-system'") {
+		return fmt.Errorf("%s: kiln-system is neither in a namespace field nor a string of CEL, so the chart cannot replace it", name)
 	}
 	return os.WriteFile(filepath.Join(dir, name+".yaml"), append([]byte(header), content...), 0o644)
 }

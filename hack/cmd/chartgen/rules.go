@@ -13,11 +13,12 @@ var (
 	// clusterScoped are the resources that a Role cannot grant. test/install holds the list to discovery.
 	clusterScoped = []string{
 		"nodes", "namespaces", "customresourcedefinitions", "validatingadmissionpolicies", "validatingadmissionpolicybindings", "gatewayclasses",
+		"releaseclasses", "clusterreleasepolicies", "releasefreezes",
 	}
 
 	// What the manager needs only in the cluster that the releases are in.
 	homeGroups    = []string{"release.kiln.dev", "rights.kiln.dev", "batch", "events.k8s.io", "admissionregistration.k8s.io"}
-	homeResources = []string{"secrets", "events"}
+	homeResources = []string{"secrets", "events", "namespaces"}
 )
 
 // scopedRules are the same rights twice: whole, and split for an install that is limited to some namespaces.

@@ -36,6 +36,7 @@
 {{- /* The values of an enum, or the message of a number or percentage, say all that these would. */ -}}
 {{- if or $rules.Enum $rules.XIntOrString }}{{ $rules = omit $rules "MaxLength" "Pattern" }}{{ end -}}
 {{- $words := list -}}
+{{- if $rules.Format }}{{ $rules = omit $rules "Format" "MaxLength" "Pattern" }}{{ $words = append $words "a time in RFC 3339" }}{{ end -}}
 {{- range list
   (list "Minimum" "Maximum" "%s") (list "items:Minimum" "items:Maximum" "each %s") (list "MinLength" "MaxLength" "%s characters")
   (list "MinItems" "MaxItems" "%s items") (list "MinProperties" "MaxProperties" "%s entries") -}}
@@ -52,7 +53,7 @@
 {{- range $rules.Pattern }}{{ $words = append $words (printf "matches `%s`" . | replace "|" "\\|") }}{{ end -}}
 {{- range $rules.XValidation }}{{ $words = append $words (printf "rule: \"%s\"" .Message) }}{{ end -}}
 {{- range .markers.listType }}{{ if eq (print .) "set" }}{{ $words = append $words "no duplicates" }}{{ end }}{{ end -}}
-{{- range keys (omit $rules "Enum" "Pattern" "XValidation" "XIntOrString" "Type") -}}
+{{- range keys (omit $rules "Enum" "Pattern" "XValidation" "XIntOrString" "Type" "Schemaless") -}}
 {{- fail (print "hack/reference/templates/limits.tpl has no words for the marker " .) -}}
 {{- end -}}
 {{- range $words }}{{ $_ := set $.into "list" (append $.into.list (print $.each .)) }}{{ end -}}

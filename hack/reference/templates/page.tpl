@@ -5,8 +5,9 @@
 
 # API reference
 
-The API `{{ $api.GroupVersionString }}` has two kinds, [BatchRelease](#batchrelease) (`br`) and
-[ReleasePolicy](#releasepolicy) (`rp`). Both are namespaced. The same descriptions are in your cluster:
+The API `{{ $api.GroupVersionString }}` has two namespaced kinds, [BatchRelease](#batchrelease) (`br`) and
+[ReleasePolicy](#releasepolicy) (`rp`). Three more are cluster-wide and optional: [ReleaseClass](#releaseclass),
+[ClusterReleasePolicy](#clusterreleasepolicy) (`crp`) and [ReleaseFreeze](#releasefreeze) (`freeze`). The same descriptions are in your cluster:
 
 ```sh
 kubectl explain batchreleases.release.kiln.dev.spec.strategy

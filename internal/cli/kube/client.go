@@ -25,6 +25,8 @@ const fieldManager = api.PluginFieldManager
 // Client works in one namespace.
 type Client struct {
 	Namespace string
+	// Planned are classes from a file, which take the place of the cluster's.
+	Planned []*api.ReleaseClass
 
 	rest   rest.Interface
 	params runtime.ParameterCodec

@@ -31,6 +31,9 @@ func ParseSubject(arg string) (Subject, error) {
 	if spellsPolicy(kind) {
 		return Subject{}, fmt.Errorf("%q is a policy, which this command does not take; name a release or a workload", arg)
 	}
+	if slices.Contains([]string{"releaseclass", "clusterreleasepolicy", "releasefreeze"}, strings.ToLower(kind)) {
+		return Subject{}, fmt.Errorf("%q is neither a release nor a workload; to see it, run: kubectl describe %s", arg, arg)
+	}
 	name, cluster, remote := strings.Cut(name, "@")
 	if err := checkName(arg, name); err != nil {
 		return Subject{}, err

@@ -3,7 +3,6 @@ package kube
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -99,16 +98,11 @@ func (c *Client) PolicyFor(ctx context.Context, ref api.TargetRef, labels map[st
 	if err != nil || ref.Cluster != "" {
 		return nil, Unserved(err)
 	}
-	w := policy.Workload{Ref: ref, Labels: labels}
+	policies := make([]*api.ReleasePolicy, len(list.Items))
 	for i := range list.Items {
-		if policy.Wants(&list.Items[i], ref, labels) {
-			w.Policies = append(w.Policies, &list.Items[i])
-		}
+		policies[i] = &list.Items[i]
 	}
-	if i := slices.IndexFunc(w.Policies, func(p *api.ReleasePolicy) bool { return p.Name == w.OwningPolicy() }); i >= 0 {
-		return w.Policies[i], nil
-	}
-	return nil, nil
+	return policy.OwnerAmong(policies, ref, labels), nil
 }
 
 // Missing is the error for a workload that does not exist.

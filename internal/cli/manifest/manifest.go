@@ -1,4 +1,4 @@
-// Package manifest reads releases and policies from a file as people save it.
+// Package manifest reads Kiln's objects from a file as people save it.
 package manifest
 
 import (
@@ -26,10 +26,25 @@ const maxSize = 32 << 20
 
 // Contents is what a file holds, in its order.
 type Contents struct {
-	Releases []*api.BatchRelease
-	Policies []*api.ReleasePolicy
+	Releases        []*api.BatchRelease
+	Policies        []*api.ReleasePolicy
+	Classes         []*api.ReleaseClass
+	ClusterPolicies []*api.ClusterReleasePolicy
+	Freezes         []*api.ReleaseFreeze
 	// Others names the objects that are not Kiln's.
 	Others []string
+}
+
+// Append adds what another file holds.
+func (c *Contents) Append(more Contents) {
+	c.Releases, c.Policies = append(c.Releases, more.Releases...), append(c.Policies, more.Policies...)
+	c.Classes, c.ClusterPolicies = append(c.Classes, more.Classes...), append(c.ClusterPolicies, more.ClusterPolicies...)
+	c.Freezes, c.Others = append(c.Freezes, more.Freezes...), append(c.Others, more.Others...)
+}
+
+// Empty reports whether there is none of Kiln's objects.
+func (c *Contents) Empty() bool {
+	return len(c.Releases)+len(c.Policies)+len(c.Classes)+len(c.ClusterPolicies)+len(c.Freezes) == 0
 }
 
 // Read takes YAML or JSON in UTF-8 or UTF-16, with any number of documents and Lists. An unknown or

@@ -48,8 +48,14 @@ func (c *Contents) add(document json.RawMessage, implied metav1.TypeMeta) error 
 		return decode(document, &c.Releases, func(r *api.BatchRelease) api.Style { return r.Spec.Strategy.Style })
 	case kind == "ReleasePolicy":
 		return decode(document, &c.Policies, func(p *api.ReleasePolicy) api.Style { return p.Spec.Strategy.Style })
+	case kind == "ReleaseClass":
+		return decode(document, &c.Classes, func(rc *api.ReleaseClass) api.Style { return rc.Spec.Strategy.Style })
+	case kind == "ClusterReleasePolicy":
+		return decode(document, &c.ClusterPolicies, func(*api.ClusterReleasePolicy) api.Style { return "" })
+	case kind == "ReleaseFreeze":
+		return decode(document, &c.Freezes, func(*api.ReleaseFreeze) api.Style { return "" })
 	}
-	return fmt.Errorf("kind %q is unknown; write BatchRelease or ReleasePolicy", kind)
+	return fmt.Errorf("kind %q is unknown; write BatchRelease or ReleasePolicy, or else ReleaseClass, ClusterReleasePolicy or ReleaseFreeze", kind)
 }
 
 func (c *Contents) addAll(array json.RawMessage, implied metav1.TypeMeta) error {

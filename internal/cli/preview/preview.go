@@ -40,6 +40,8 @@ type previewer struct {
 	report  view.Plan
 	seen    release.Observation
 	vetting release.Vetting
+	// labels has those of each target.
+	labels []map[string]string
 }
 
 // Release plans a release. If the operator would refuse it, the error says why.
@@ -63,13 +65,14 @@ func Release(ctx context.Context, client *kube.Client, br *api.BatchRelease) (vi
 // Policy plans the next change to a policy's workloads: one release for its targets, or one for each
 // workload that its selector matches.
 func Policy(ctx context.Context, client *kube.Client, rp *api.ReleasePolicy) ([]view.Plan, error) {
-	checked := &previewer{}
 	blank := &api.ReleasePolicy{ObjectMeta: withoutServerFields(rp.ObjectMeta), Spec: rp.Spec}
-	_, err := client.Policies().Create(ctx, blank, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-	if err != nil && !apierrors.IsAlreadyExists(err) {
-		if err = checked.warnIfForbidden(kube.Unserved(err), "The policy was not validated"); err != nil {
-			return nil, err
-		}
+	_, err := client.Policies().Create(ctx, blank, dryRun)
+	warnings, err := validated(err, "policy")
+	if err != nil {
+		return nil, err
+	}
+	if rp.Spec.Suspend {
+		warnings = append(warnings, "spec.suspend is set, so the change would be held until it is not")
 	}
 	groups, err := Covered(ctx, client, rp)
 	if err == nil {
@@ -80,9 +83,9 @@ func Policy(ctx context.Context, client *kube.Client, rp *api.ReleasePolicy) ([]
 	}
 	var reports []view.Plan
 	for _, refs := range groups {
-		spec := api.BatchReleaseSpec{Targets: policy.TargetsFor(rp, refs), Strategy: policy.StrategyFor(rp, refs)}
+		spec := api.BatchReleaseSpec{Targets: policy.TargetsFor(rp, refs), Strategy: policy.StrategyFor(rp, refs), ClassName: rp.Spec.ClassName}
 		p := &previewer{client: client, br: &api.BatchRelease{Spec: spec}, policy: true}
-		p.report = view.Plan{Name: rp.Name, Policy: true, Warnings: slices.Clone(checked.report.Warnings)}
+		p.report = view.Plan{Name: rp.Name, Policy: true, Warnings: slices.Clone(warnings)}
 		report, err := p.run(ctx)
 		if err != nil {
 			return nil, err
@@ -173,17 +176,21 @@ func (p *previewer) queue(ctx context.Context) (behind string, err error) {
 }
 
 func (p *previewer) decide(ctx context.Context) error {
-	if err := check.NewRunner(egress.Guard{}, nil, nil).Validate(p.br.Spec.Strategy.Checks); err != nil {
+	if err := check.NewRunner(egress.Guard{}, nil, nil).Validate(p.br.EffectiveStrategy().Checks); err != nil {
 		return workload.Refusal(err.Error())
 	}
-	for i := range p.br.Spec.Targets {
-		if err := p.observe(ctx, i); err != nil {
+	warnings := slices.Clone(p.report.Warnings)
+	if err := p.pass(ctx); err != nil {
+		return err
+	}
+	if s := p.br.Status; s.Strategy != nil && s.Ending == nil {
+		// As in the operator, the first pass has only found the strategy.
+		p.report.Warnings = warnings
+		if err := p.pass(ctx); err != nil {
 			return err
 		}
 	}
-	p.seen.Vetting = &p.vetting
-	p.br.Status = release.Decide(p.br, p.seen, p.now).Status
-	ending, s := p.br.Status.Ending, p.br.Spec.Strategy
+	ending, s := p.br.Status.Ending, *p.br.EffectiveStrategy()
 	switch {
 	case ending != nil && ending.Reason == api.ReasonRefused:
 		return workload.Refusal(ending.Message + p.unmatchedNodes(ending.Message))
@@ -193,6 +200,9 @@ func (p *previewer) decide(ctx context.Context) error {
 	r := &p.report
 	r.Namespace, r.Action, r.Style, r.Interval = p.client.Namespace, p.br.Spec.Action, s.Style, s.Interval
 	r.OnFailure, r.DeferTraffic, r.Batches = cmp.Or(s.OnFailure, api.OnFailurePause), plan.DefersTraffic(s), []view.PlannedBatch{}
+	if applied := p.br.Status.Class; applied != nil {
+		r.Class, r.RequiredBy = applied.Name, applied.RequiredBy
+	}
 	if ending != nil {
 		p.warn("%s", p.br.Status.Message)
 		return nil
@@ -205,5 +215,20 @@ func (p *previewer) decide(ctx context.Context) error {
 	r.Batches = batches
 	r.Warnings = append(r.Warnings, p.br.Status.Warnings...)
 	p.warnOfStrategy()
-	return p.warnOfLoad()
+	return errors.Join(p.warnOfFreeze(ctx), p.warnOfLoad())
+}
+
+// pass reads the targets and the classes, and decides once. Freezes are left out, as they would leave no plan to show.
+func (p *previewer) pass(ctx context.Context) (err error) {
+	p.seen, p.vetting, p.report.Targets, p.labels = release.Observation{Vetting: &p.vetting}, release.Vetting{}, nil, nil
+	for i := range p.br.Spec.Targets {
+		if err := p.observe(ctx, i); err != nil {
+			return err
+		}
+	}
+	if p.seen.Classes, err = p.client.ClassesFor(ctx, &p.br.Spec, p.labels); err != nil {
+		return fmt.Errorf("%w: %w", ErrNotNow, err)
+	}
+	p.br.Status = release.Decide(p.br, p.seen, p.now).Status
+	return nil
 }

@@ -18,7 +18,7 @@ func (p *previewer) vetRouting(ctx context.Context, session *workload.Session, s
 		// Few changes touch the labels by which a Service selects.
 		revisions.New = revisions.Stable
 	}
-	request, _ := routing.RequestFor(p.client.Namespace, "plan", p.br.Spec, i, session, state, revisions)
+	request, _ := routing.RequestFor(p.client.Namespace, "plan", p.br.EffectiveSpec(), i, session, state, revisions)
 	if entry.Routes, err = routing.Vet(ctx, session.Cluster, request); err != nil {
 		return p.warnIfForbidden(err, fmt.Sprintf("The routing of %s was not tried out", entry.Name))
 	}
@@ -41,7 +41,7 @@ const heavyLoad = 2
 
 // warnOfLoad names, for each side of a target whose requests are split, the batch that is hardest on its pods.
 func (p *previewer) warnOfLoad() error {
-	batches, err := plan.FromStatus(p.br.Spec, &p.br.Status, nil)
+	batches, err := plan.FromStatus(p.br.EffectiveSpec(), &p.br.Status, nil)
 	if err != nil {
 		return err
 	}

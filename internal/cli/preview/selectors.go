@@ -48,7 +48,7 @@ func (p *previewer) unmatchedNodes(refusal string) string {
 	for _, t := range p.seen.Targets {
 		nodes = append(nodes, t.Nodes...)
 	}
-	for n, batch := range p.br.Spec.Strategy.Batches {
+	for n, batch := range p.br.EffectiveStrategy().Batches {
 		if len(nodes) == 0 || !strings.Contains(refusal, fmt.Sprintf("batches[%d].nodeSelector", n)) {
 			continue
 		}

@@ -47,7 +47,7 @@ func (p *previewer) observe(ctx context.Context, i int) error {
 		return fmt.Errorf("%w: %s: %w", ErrNotNow, wanted.TargetRef, err)
 	}
 	defer session.Close()
-	session.Change = workload.Change{Release: "plan", Style: p.br.Spec.Strategy.Style, Target: wanted}
+	session.Change = workload.Change{Release: "plan", Style: p.br.EffectiveStrategy().Style, Target: wanted}
 
 	var revisions target.Revisions
 	creating, vetted := p.br.Spec.Action == api.ActionCreate, false
@@ -66,6 +66,9 @@ func (p *previewer) observe(ctx context.Context, i int) error {
 	if p.policy && revisions.New == revisions.Stable {
 		revisions.New = unknown
 	}
+	if p.labels = append(p.labels, nil); state.Object != nil {
+		p.labels[i] = state.Object.Labels
+	}
 	p.seen.Targets, p.vetting.Targets = append(p.seen.Targets, state.Target), append(p.vetting.Targets, revisions)
 
 	entry := view.PlannedTarget{Name: wanted.String(), Size: state.Size, StableRevision: revisions.Stable}
@@ -81,7 +84,7 @@ func (p *previewer) observe(ctx context.Context, i int) error {
 		entry.Images = imageChanges(from, to)
 	}
 	// With no new version there is nothing to split.
-	if service := routing.SubjectOf(p.client.Namespace, "plan", p.br.Spec, i).Service; service != "" && revisions.New != revisions.Stable {
+	if service := routing.SubjectOf(p.client.Namespace, "plan", p.br.EffectiveSpec(), i).Service; service != "" && revisions.New != revisions.Stable {
 		entry.Service, entry.RoutesUnknown = service, true
 	}
 	if entry.Service != "" && vetted {
@@ -98,7 +101,7 @@ func (p *previewer) observe(ctx context.Context, i int) error {
 }
 
 func (p *previewer) vet(ctx context.Context, session *workload.Session, state *workload.State, i int) (target.Revisions, error) {
-	op, err := workload.OperationOf(p.br.Spec, i, state.Size)
+	op, err := workload.OperationOf(p.br.EffectiveSpec(), i, state.Size)
 	if err != nil {
 		return target.Revisions{}, err
 	}
@@ -173,16 +176,13 @@ func (p *previewer) readSizeOnly(ctx context.Context, wanted api.Target, cause e
 		return nil, none, workload.Refusal("it does not exist")
 	}
 	object := workload.Trim()(found, nil)
-	sizes, err := workload.Decode[struct {
-		Spec   struct{ Replicas int32 }
-		Status struct{ DesiredNumberScheduled int32 }
-	}](object)
+	size, err := sizeOf(object)
 	if err != nil {
 		return nil, none, err
 	}
 	state := &workload.State{Object: object, Target: target.Target{
 		Presence: target.Present, Synced: true, UID: object.UID, Hold: object.Hold(), Revision: object.Template.Revision,
-		Size: max(sizes.Spec.Replicas, sizes.Status.DesiredNumberScheduled),
+		Size: size,
 	}}
 	if p.br.Spec.Action == api.ActionCreate {
 		return state, none, nil

@@ -1,12 +1,18 @@
 package preview
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
+	"github.com/kiln-operator/kiln/internal/cli/kube"
+	"github.com/kiln-operator/kiln/internal/freeze"
 	"github.com/kiln-operator/kiln/internal/phrase"
+	"github.com/kiln-operator/kiln/internal/releasestatus"
 	"github.com/kiln-operator/kiln/internal/schedule"
 	"github.com/kiln-operator/kiln/internal/target"
 	"github.com/kiln-operator/kiln/internal/view"
@@ -41,7 +47,7 @@ func (p *previewer) warnOfTarget(wanted api.Target, state *workload.State, revis
 }
 
 func (p *previewer) warnOfStrategy() {
-	batches, spec := p.report.Batches, p.br.Spec
+	batches, spec := p.report.Batches, p.br.EffectiveSpec()
 	if len(batches) == 1 && spec.Strategy.Style == api.StyleRolling && spec.Action != api.ActionScale {
 		for _, step := range batches[0].Steps {
 			if step.To-step.From > 1 {
@@ -78,4 +84,20 @@ func (p *previewer) warnOfStrategy() {
 	if open, changes := windows.At(p.now); !open {
 		p.warn("The schedule is closed until %s", changes.Format("2006-01-02 15:04 MST"))
 	}
+}
+
+func (p *previewer) warnOfFreeze(ctx context.Context) error {
+	if s := &p.br.Status; s.Overridden || releasestatus.GoesBack(&p.br.Spec, s) {
+		return nil
+	}
+	all, err := p.client.Freezes().List(ctx, metav1.ListOptions{})
+	if kube.Hidden(err) || err == nil && len(all.Items) == 0 {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if active, _ := freeze.Active(freeze.Covering(all.Items, p.client.NamespaceLabels(ctx), p.labels), p.now); active != nil {
+		p.warn("It would be stopped by %s", freeze.Describe(active))
+	}
+	return nil
 }

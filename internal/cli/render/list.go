@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -77,7 +78,7 @@ func tally(rows []view.Row, shown int) string {
 
 // cause is a row's message, where its state and its change do not say enough.
 func cause(r view.Row) string {
-	if r.Release != nil && r.State.Mark != view.MarkFailed {
+	if r.Release != nil && r.State.Mark != view.MarkFailed && r.Release.Status.Freeze == nil {
 		return ""
 	}
 	return strings.TrimPrefix(r.Message, r.Name+" ")
@@ -166,7 +167,7 @@ func (p *page) stackedList(rows []view.Row, namespaces bool) {
 	p.add(aligned(table[0], widths)...)
 	for i, r := range rows {
 		if namespaces && (i == 0 || rows[i-1].Namespace != r.Namespace) {
-			p.paragraph(span{}, styled(bold, "%s:", r.Namespace))
+			p.paragraph(span{}, styled(bold, "%s:", cmp.Or(r.Namespace, "Cluster-wide")))
 		}
 		cells := table[i+1]
 		if cells[:1].width() > widths[0] {

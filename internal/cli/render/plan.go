@@ -27,13 +27,17 @@ func Plan(r view.Plan, o Options) string {
 		p.gap()
 		p.planned(r)
 	}
-	if len(r.Warnings) > 0 {
+	p.warnings(r.Warnings)
+	return p.String()
+}
+
+func (p *page) warnings(all []string) {
+	if len(all) > 0 {
 		p.gap()
 	}
-	for _, warning := range r.Warnings {
+	for _, warning := range all {
 		p.paragraph(span{yellow, "Warning: "}, say(warning))
 	}
-	return p.String()
 }
 
 func (p *page) planned(r view.Plan) {

@@ -43,6 +43,7 @@ func (p *page) status(br *api.BatchRelease, d detail) (height int) {
 	}
 	if d.remarks {
 		p.paragraph(span{}, say(r.Authors))
+		p.paragraph(span{}, say(r.Class))
 	}
 	p.gap()
 	p.targets(r.Targets, d)

@@ -4,7 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/cli/kube"
@@ -23,6 +25,11 @@ type Fleet struct {
 	releases *source[*api.BatchRelease]
 	policies *source[*api.ReleasePolicy]
 	held     []*source[view.HeldWorkload]
+
+	classes         *source[*api.ReleaseClass]
+	clusterPolicies *source[*api.ClusterReleasePolicy]
+	freezes         *source[*api.ReleaseFreeze]
+	namespace       map[string]string
 }
 
 // Unread is a resource that could not be read, or watched.
@@ -81,11 +88,46 @@ func OfFleet(ctx context.Context, client *kube.Client, watch, idle bool) (*Fleet
 	for _, kind := range kinds.All {
 		f.held = append(f.held, f.openHeld(ctx, client, kind, selector, watch))
 	}
+	f.classes = openClusterWide[*api.ReleaseClass](ctx, f, "releaseclasses", client.Classes(), watch)
+	f.clusterPolicies = openClusterWide[*api.ClusterReleasePolicy](ctx, f, "clusterreleasepolicies", client.ClusterPolicies(), watch)
+	f.freezes = openClusterWide[*api.ReleaseFreeze](ctx, f, "releasefreezes", client.Freezes(), watch)
+	if client.Namespace != metav1.NamespaceAll {
+		f.namespace = client.NamespaceLabels(ctx)
+	}
 	if watch {
 		f.releases.live = feed.Open(ctx, client.Releases(), feed.Filter{}, itself[*api.BatchRelease], f.Changed.Raise).List
 		f.policies.live = feed.Open(ctx, client.Policies(), feed.Filter{}, itself[*api.ReleasePolicy], f.Changed.Raise).List
 	}
 	return f, ctx.Err()
+}
+
+// openClusterWide does not count it as an error that the user may not read a kind. Releases and policies say for themselves
+// what a class or a freeze does to them.
+func openClusterWide[O feed.Object, L runtime.Object](ctx context.Context, f *Fleet, resource string, client feed.Client[L], watch bool) *source[O] {
+	s := &source[O]{resource: resource}
+	list, err := client.List(ctx, metav1.ListOptions{})
+	if kube.Hidden(err) {
+		return s
+	}
+	if s.err = err; err == nil {
+		s.err = meta.EachListItem(list, func(item runtime.Object) error {
+			s.items = append(s.items, item.(O))
+			return nil
+		})
+	}
+	if watch {
+		s.live = feed.Open(ctx, client, feed.Filter{}, itself[O], f.Changed.Raise).List
+	}
+	return s
+}
+
+// readInto notes a source that cannot be read among the unread ones.
+func (s *source[T]) readInto(unread *[]Unread) []T {
+	items, err := s.read()
+	if err != nil {
+		*unread = append(*unread, Unread{s.resource, err})
+	}
+	return items
 }
 
 func (f *Fleet) openHeld(ctx context.Context, client *kube.Client, kind *workload.Adapter, selector string, watch bool) *source[view.HeldWorkload] {
@@ -105,15 +147,9 @@ func (f *Fleet) openHeld(ctx context.Context, client *kube.Client, kind *workloa
 
 // Read returns what is known now. With an error, the watch of the releases is broken, and they may be out of date.
 func (f *Fleet) Read() (fleet view.Fleet, unread []Unread, err error) {
-	if fleet.Policies, err = f.policies.read(); err != nil {
-		unread = append(unread, Unread{f.policies.resource, err})
-	}
+	fleet.Policies = f.policies.readInto(&unread)
 	for _, s := range f.held {
-		workloads, err := s.read()
-		if err != nil {
-			unread = append(unread, Unread{s.resource, err})
-		}
-		for _, w := range workloads {
+		for _, w := range s.readInto(&unread) {
 			if w.Labels[api.LabelHold] == string(api.HoldHeld) {
 				fleet.Held = append(fleet.Held, w)
 			} else {
@@ -122,6 +158,9 @@ func (f *Fleet) Read() (fleet view.Fleet, unread []Unread, err error) {
 		}
 	}
 	fleet.Partial = len(unread) > 0
+	fleet.ClusterWide = view.ClusterWide{
+		Classes: f.classes.readInto(&unread), ClusterPolicies: f.clusterPolicies.readInto(&unread), Freezes: f.freezes.readInto(&unread), Namespace: f.namespace,
+	}
 	fleet.Releases, err = f.releases.read()
 	slices.SortFunc(fleet.Releases, kube.ByAge)
 	return fleet, unread, err

@@ -30,8 +30,31 @@ type Trial struct {
 	Name, Of string
 	Targets  []api.TargetRef
 	Checks   []api.Check
+	// OfClass names the checks that come from a class, whose Secrets are in ClassNamespace.
+	OfClass        []string
+	ClassNamespace string
 	// Batch is what ${batch} stands for. Zero is 1.
 	Batch int32
+}
+
+// WithClass adds the checks of a class, if a name is given.
+func (t Trial) WithClass(ctx context.Context, name string) (Trial, error) {
+	if name == "" {
+		return t, nil
+	}
+	c, err := t.Client.Class(ctx, name)
+	if err = cmp.Or(err, c.Err()); err != nil {
+		return t, fmt.Errorf("%s: %w", t.Of, err)
+	}
+	merged, err := c.Merge(api.Strategy{Checks: t.Checks})
+	if err != nil {
+		return t, fmt.Errorf("%s: %w", t.Of, c.Conflict(err))
+	}
+	for _, own := range c.Strategy.Checks {
+		t.OfClass = append(t.OfClass, own.Name)
+	}
+	t.Checks = merged.Checks
+	return t, nil
 }
 
 // Validate refuses what the operator would.
@@ -107,6 +130,9 @@ func (t Trial) Ask(ctx context.Context, q question.Question, c api.Check, instea
 		return result
 	}
 	q.Check, q.Window = *c.DeepCopy(), checks.LatestWindow(c, time.Now())
+	if q.SourceNamespace = q.Namespace; slices.Contains(t.OfClass, c.Name) {
+		q.SourceNamespace = t.ClassNamespace
+	}
 	if endpoint := check.QueriedEndpoint(q.Check); instead != nil {
 		endpoint.URL, result.Server = instead.String()+strings.TrimPrefix(endpoint.URL, result.Server), instead.String()
 	}

@@ -23,6 +23,7 @@ import (
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/check"
 	"github.com/kiln-operator/kiln/internal/cluster"
+	"github.com/kiln-operator/kiln/internal/controller/catalog"
 	"github.com/kiln-operator/kiln/internal/controller/leftover"
 	"github.com/kiln-operator/kiln/internal/controller/supervisor"
 	"github.com/kiln-operator/kiln/internal/inventory"
@@ -57,6 +58,7 @@ type reconciler struct {
 
 	inventory *inventory.Inventory
 	services  leftover.Services
+	catalog   *catalog.Catalog
 
 	rights  *rights.Policies
 	retries supervisor.Retries[types.NamespacedName]

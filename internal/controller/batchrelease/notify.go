@@ -18,8 +18,8 @@ import (
 // both. It returns what to send after that write.
 func (r *reconciler) addNotifications(ctx context.Context, br *api.BatchRelease, targets []target.Target, decision *release.Decision) ([]notify.Delivery, error) {
 	seen := notify.Observation{
-		Outcomes: r.sender.Outcomes(br.UID),
-		Loading:  slices.ContainsFunc(targets, func(t target.Target) bool { return t.Presence == target.Loading }),
+		Outcomes: r.sender.Outcomes(br.UID), ClassNamespace: r.catalog.Namespace,
+		Loading: slices.ContainsFunc(targets, func(t target.Target) bool { return t.Presence == target.Loading }),
 	}
 	if notify.Pages(br) {
 		var list api.BatchReleaseList

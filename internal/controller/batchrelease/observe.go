@@ -46,7 +46,7 @@ func (r *reconciler) rivals(ctx context.Context, br *api.BatchRelease) ([]*api.B
 }
 
 func (r *reconciler) observe(ctx context.Context, m *memory, br *api.BatchRelease) (release.Observation, []*workload.State, error) {
-	seen := release.Observation{Since: m.since, Answers: r.checks.Answers(client.ObjectKeyFromObject(br))}
+	seen := release.Observation{Since: m.since, Answers: r.checks.Answers(client.ObjectKeyFromObject(br)), ClassNamespace: r.catalog.Namespace}
 	if br.Finished() {
 		seen.Freed = r.freed(ctx, br)
 		return seen, nil, nil
@@ -65,7 +65,8 @@ func (r *reconciler) observe(ctx context.Context, m *memory, br *api.BatchReleas
 		}
 		seen.Targets = append(seen.Targets, state.Target)
 	}
-	return seen, states, nil
+	seen.Classes, seen.Freezes, err = r.readCatalog(ctx, br, states)
+	return seen, states, err
 }
 
 // readLockHolder looks up the release that has locked a target, and that the cache does not show as a rival. A lock is
@@ -100,12 +101,12 @@ func (r *reconciler) vet(ctx context.Context, m *memory, br *api.BatchRelease, s
 }
 
 func (r *reconciler) revisions(ctx context.Context, m *memory, br *api.BatchRelease, states []*workload.State) ([]target.Revisions, error) {
-	if err := r.checks.Validate(br.Spec.Strategy.Checks); err != nil {
+	if err := r.checks.Validate(br.EffectiveStrategy().Checks); err != nil {
 		return nil, workload.Refusal(err.Error())
 	}
 	all := make([]target.Revisions, len(states))
 	for i, state := range states {
-		op, err := workload.OperationOf(br.Spec, i, state.Size)
+		op, err := workload.OperationOf(br.EffectiveSpec(), i, state.Size)
 		if err != nil {
 			return nil, err
 		}

@@ -15,7 +15,7 @@ import (
 
 // observeRouting reads the routing of every target that has it. Its watches are opened once the release has started.
 func (m *memory) observeRouting(br *api.BatchRelease, states []*workload.State) []target.Routing {
-	if br.Spec.Strategy.Routing == nil {
+	if br.EffectiveStrategy().Routing == nil {
 		return nil
 	}
 	seen := make([]target.Routing, len(states))
@@ -25,7 +25,7 @@ func (m *memory) observeRouting(br *api.BatchRelease, states []*workload.State) 
 		case c.session == nil:
 			seen[i] = target.Routing{Loaded: states[i].Presence != target.Loading, Trouble: states[i].Trouble}
 		case c.routes == nil:
-			c.routes = c.connectRoutes(c.session.Cluster, routing.SubjectOf(br.Namespace, br.Name, br.Spec, i))
+			c.routes = c.connectRoutes(c.session.Cluster, routing.SubjectOf(br.Namespace, br.Name, br.EffectiveSpec(), i))
 		default:
 			seen[i] = c.routes.Observe()
 		}
@@ -38,7 +38,7 @@ func (c *connection) vetRouting(ctx context.Context, br *api.BatchRelease, i int
 	if revisions.New == revisions.Stable {
 		return nil
 	}
-	request, routed := routing.RequestFor(br.Namespace, br.Name, br.Spec, i, c.session, state, revisions)
+	request, routed := routing.RequestFor(br.Namespace, br.Name, br.EffectiveSpec(), i, c.session, state, revisions)
 	if !routed {
 		return nil
 	}

@@ -18,6 +18,7 @@ import (
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/check"
 	"github.com/kiln-operator/kiln/internal/cluster"
+	"github.com/kiln-operator/kiln/internal/controller/catalog"
 	"github.com/kiln-operator/kiln/internal/controller/leftover"
 	"github.com/kiln-operator/kiln/internal/controller/supervisor"
 	"github.com/kiln-operator/kiln/internal/egress"
@@ -41,6 +42,7 @@ type Options struct {
 
 	Inventory  *inventory.Inventory
 	Services   leftover.Services
+	Catalog    *catalog.Catalog
 	Supervisor supervisor.Supervisor
 }
 
@@ -48,7 +50,7 @@ type Options struct {
 func Setup(ctx context.Context, mgr manager.Manager, o Options) error {
 	r := &reconciler{
 		ctx: ctx, client: mgr.GetClient(), live: mgr.GetAPIReader(), shard: o.Shard, pool: o.Pool, events: o.Events,
-		memories: map[types.NamespacedName]*memory{}, rights: o.Supervisor.Rights, inventory: o.Inventory, services: o.Services,
+		memories: map[types.NamespacedName]*memory{}, rights: o.Supervisor.Rights, inventory: o.Inventory, services: o.Services, catalog: o.Catalog,
 		retries: supervisor.NewRetries[types.NamespacedName](o.Supervisor, firstRetry, slowestRetry, routine),
 	}
 	uncached, err := client.New(mgr.GetConfig(), client.Options{HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper()})
@@ -76,6 +78,10 @@ func Setup(ctx context.Context, mgr manager.Manager, o Options) error {
 	return builder.ControllerManagedBy(mgr).
 		Named("batchrelease").
 		Watches(&api.BatchRelease{}, r.handler()).
+		Watches(&api.ReleaseClass{}, r.unfinished(notStarted), catalog.SpecChanged).
+		Watches(&api.ClusterReleasePolicy{}, r.unfinished(notStarted), catalog.SpecChanged).
+		Watches(&api.ReleaseFreeze{}, r.unfinished(anywhere), catalog.SpecChanged).
+		Watches(catalog.NamespaceMetadata(), r.unfinished(inNamespace), catalog.Relabelled).
 		WatchesRawSource(source.Func(func(_ context.Context, queue queue) error {
 			r.mu.Lock()
 			r.queue = queue

@@ -85,7 +85,7 @@ func (m *memory) observe(br *api.BatchRelease) []*workload.State {
 func changeOf(br *api.BatchRelease, i int) workload.Change {
 	status := releasestatus.Target(&br.Status, i)
 	return workload.Change{
-		Release: br.Name, Style: br.Spec.Strategy.Style, Target: br.Spec.Targets[i], Created: br.CreationTimestamp.Time,
+		Release: br.Name, Style: br.EffectiveStrategy().Style, Target: br.Spec.Targets[i], Created: br.CreationTimestamp.Time,
 		From: status.StartRevision, To: status.NewRevision, Stable: status.StableRevision,
 	}
 }

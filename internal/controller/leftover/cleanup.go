@@ -60,8 +60,8 @@ func (c *Cleanup) Step(ctx context.Context, live client.Reader, in *cluster.Clus
 // hasEnded reports whether a release no longer looks after its Services, and how long proxies get to stop using them.
 func hasEnded(ctx context.Context, reader client.Reader, name types.NamespacedName) (ended bool, settle time.Duration, err error) {
 	br := &api.BatchRelease{}
-	if err := reader.Get(ctx, name, br); err != nil || br.Spec.Strategy.Routing == nil {
+	if err := reader.Get(ctx, name, br); err != nil || br.EffectiveStrategy().Routing == nil {
 		return true, api.DefaultSettle, client.IgnoreNotFound(err)
 	}
-	return br.Finished(), br.Spec.Strategy.Routing.Settle.Or(api.DefaultSettle), nil
+	return br.Finished(), br.EffectiveStrategy().Routing.Settle.Or(api.DefaultSettle), nil
 }

@@ -46,7 +46,7 @@ func Setup(mgr manager.Manager, local *cluster.Cluster, services Services, s sup
 	releaseOf := func(_ context.Context, service *metav1.PartialObjectMetadata) []reconcile.Request {
 		return []reconcile.Request{{NamespacedName: types.NamespacedName{Namespace: service.Namespace, Name: service.Labels[api.LabelRelease]}}}
 	}
-	routed := func(br *api.BatchRelease) bool { return br.Spec.Strategy.Routing != nil }
+	routed := func(br *api.BatchRelease) bool { return br.EffectiveStrategy().Routing != nil }
 	ends := predicate.TypedFuncs[*api.BatchRelease]{
 		CreateFunc: func(event.TypedCreateEvent[*api.BatchRelease]) bool { return false },
 		DeleteFunc: func(e event.TypedDeleteEvent[*api.BatchRelease]) bool { return routed(e.Object) },

@@ -21,6 +21,7 @@ import (
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/cluster"
+	"github.com/kiln-operator/kiln/internal/controller/catalog"
 	"github.com/kiln-operator/kiln/internal/controller/supervisor"
 	"github.com/kiln-operator/kiln/internal/egress"
 	"github.com/kiln-operator/kiln/internal/inventory"
@@ -51,6 +52,7 @@ type reconciler struct {
 	shard        labels.Selector
 	cluster      *cluster.Cluster
 	inventory    *inventory.Inventory
+	catalog      *catalog.Catalog
 	destinations egress.Guard
 	events       record.EventRecorder
 	retries      supervisor.Retries[types.NamespacedName]

@@ -12,7 +12,7 @@ import (
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/check"
-	"github.com/kiln-operator/kiln/internal/notify"
+	"github.com/kiln-operator/kiln/internal/class"
 	"github.com/kiln-operator/kiln/internal/notify/sender"
 	"github.com/kiln-operator/kiln/internal/policy"
 	"github.com/kiln-operator/kiln/internal/release/clock"
@@ -55,25 +55,27 @@ type dependency struct {
 	unreadableSince time.Time
 }
 
-func (r *reconciler) dependenciesOf(rp *api.ReleasePolicy) (all []*dependency) {
-	namespace := rp.Namespace
+// dependenciesOf is for a policy that has its class merged into its strategy.
+func (r *reconciler) dependenciesOf(rp *api.ReleasePolicy, of class.Class) (all []*dependency) {
+	source := func(user string, ofClass bool) (namespace, description string) {
+		if ofClass {
+			return r.catalog.Namespace, fmt.Sprintf("%s of class %s, in namespace %s", user, of.Name, r.catalog.Namespace)
+		}
+		return rp.Namespace, user
+	}
 	for _, c := range rp.Spec.Strategy.Checks {
 		if check.HasDependencies(c) {
+			namespace, user := source("check "+c.Name, of.HasCheck(c.Name))
 			all = append(all, &dependency{
-				user: "check " + c.Name, check: c.Name, optional: !policy.FailsWithoutDependency(rp.Spec.Strategy, c),
+				user: user, check: c.Name, optional: !policy.FailsWithoutDependency(rp.Spec.Strategy, c),
 				find: func(ctx context.Context) error { return check.FindDependencies(ctx, r.live, namespace, c) },
 			})
 		}
 	}
 	for _, receiver := range rp.Spec.Strategy.Notify {
-		all = append(all, &dependency{user: "receiver " + receiver.Name, optional: true, find: func(ctx context.Context) error {
-			switch failure := sender.Inspect(ctx, r.destinations, r.live, namespace, receiver); {
-			case failure.Fault == notify.Misconfigured:
-				return check.Missing(failure.Error)
-			case failure.Error != "":
-				return errors.New(failure.Error)
-			}
-			return nil
+		namespace, user := source("receiver "+receiver.Name, of.HasReceiver(receiver.Name))
+		all = append(all, &dependency{user: user, optional: true, find: func(ctx context.Context) error {
+			return sender.Inspect(ctx, r.destinations, r.live, namespace, receiver)
 		}})
 	}
 	return all

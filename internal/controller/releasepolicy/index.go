@@ -15,6 +15,7 @@ import (
 const (
 	byTarget = "target"
 	byPolicy = "policy"
+	byClass  = "class"
 	// anyTarget stands in byTarget for a selector.
 	anyTarget = "*"
 )
@@ -32,6 +33,13 @@ func targetsOf(object client.Object) (keys []string) {
 		}
 	}
 	return keys
+}
+
+func classOf(object client.Object) []string {
+	if rp, ok := object.(*api.ReleasePolicy); ok && rp.Spec.ClassName != "" {
+		return []string{rp.Spec.ClassName}
+	}
+	return nil
 }
 
 func policyOf(object client.Object) []string {

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
+	"github.com/kiln-operator/kiln/internal/class"
 	"github.com/kiln-operator/kiln/internal/policy"
 )
 
@@ -28,6 +29,8 @@ type memory struct {
 	// preflight is nil until a pass of this generation has looked at the strategy, and again while it is sound.
 	preflight *preflight
 	sound     bool
+	// class is the one that those two are about.
+	class class.Class
 }
 
 // workloadMemory is the same for one of the policy's workloads.

@@ -46,6 +46,11 @@ func (r *reconciler) observe(ctx context.Context, rp *api.ReleasePolicy, m *memo
 	if err := r.watchError(rp); err != nil {
 		seen.WatchError = err.Error()
 	}
+	if rp.Spec.ClassName != "" {
+		if seen.Class, err = r.catalog.Class(ctx, rp.Spec.ClassName); err != nil {
+			return seen, err
+		}
+	}
 	if seen.Releases, err = r.releases(ctx, rp.Namespace, byPolicy, rp.Name); err != nil {
 		return seen, err
 	}
@@ -122,7 +127,7 @@ func (r *reconciler) workloadsOf(rp *api.ReleasePolicy) (found []*inventory.Work
 }
 
 func (r *reconciler) describe(ctx context.Context, rp *api.ReleasePolicy, known *inventory.Workload) (w policy.Workload, err error) {
-	w = policy.Workload{Ref: known.Ref, UID: known.UID, Labels: known.Labels, Authors: attribution.Authors(known.Authors)}
+	w = policy.Workload{Ref: known.Ref, UID: known.UID, Labels: known.Labels, Authors: attribution.Authors(known.Authors), TakenOverBy: known.TakenOverBy}
 	if w.Policies, err = r.policiesFor(ctx, known); err != nil {
 		return w, err
 	}
@@ -196,6 +201,6 @@ func templateOf(state *workload.State) *policy.Template {
 		Revision: state.Revision, Stable: stable, Since: time.Now(), AtRest: state.Idle(stable),
 		Rejected: notes.Rejected(state.Revision) && state.Revision != stable,
 		Stopped:  notes.Stopped(state.Revision), Bypassed: notes.Bypassed(state.Revision), OnlyMutated: state.OnlyMutated(),
-		Previous: state.Previous(stable) == state.Revision, Paused: state.PausedByOwner(),
+		Previous: state.Previous(stable) == state.Revision || state.Recent(state.Revision, stable), Paused: state.PausedByOwner(),
 	}
 }

@@ -5,11 +5,13 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/check"
+	"github.com/kiln-operator/kiln/internal/class"
 	"github.com/kiln-operator/kiln/internal/controller/supervisor"
 	"github.com/kiln-operator/kiln/internal/policy"
 	"github.com/kiln-operator/kiln/internal/workload"
@@ -37,10 +39,11 @@ type fitness struct {
 }
 
 // newPreflight takes the status's word for what only a request could show, so that a restart of the operator costs none.
-func (r *reconciler) newPreflight(rp *api.ReleasePolicy, workloads []policy.Workload) *preflight {
-	f := &preflight{dependencies: dependencies{all: r.dependenciesOf(rp), next: time.Now()}, workloads: map[api.TargetRef]*fitness{}}
+func (r *reconciler) newPreflight(rp *api.ReleasePolicy, c class.Class, workloads []policy.Workload) *preflight {
+	f := &preflight{dependencies: dependencies{all: r.dependenciesOf(rp, c), next: time.Now()}, workloads: map[api.TargetRef]*fitness{}}
 	switch fault := meta.FindStatusCondition(rp.Status.Conditions, api.ConditionMisconfigured); {
-	case rp.Status.ObservedGeneration != rp.Generation || rp.Status.Summary.State == "":
+	case rp.Status.ObservedGeneration != rp.Generation || policy.ClassChanged(rp, c):
+	case rp.Status.Summary.State == "":
 		// A Kiln that records no state does not look for faults either.
 	case fault != nil:
 		f.dependencies.reported = fault.LastTransitionTime.Time
@@ -56,9 +59,10 @@ func (r *reconciler) newPreflight(rp *api.ReleasePolicy, workloads []policy.Work
 		}
 	}
 	checks := check.NewRunner(r.destinations, nil, nil)
-	for i, c := range rp.Spec.Strategy.Checks {
-		if err := checks.ValidateOne(i, c); err != nil {
-			f.invalid = append(f.invalid, policy.Fault{Reason: api.ReasonInvalidStrategy, Message: err.Error(), Check: c.Name})
+	// Those of the class come first, and are valid.
+	for i, own := range rp.Spec.Strategy.Checks[len(c.Strategy.Checks):] {
+		if err := checks.ValidateOne(i, own); err != nil {
+			f.invalid = append(f.invalid, policy.Fault{Reason: api.ReasonInvalidStrategy, Message: err.Error(), Check: own.Name})
 		}
 	}
 	return f
@@ -82,16 +86,21 @@ func newFitness(rp *api.ReleasePolicy, ref api.TargetRef) *fitness {
 // findFaults adds the strategy's faults to an observation, and returns when to look again, or zero. It cannot fail:
 // what it is unable to read must not keep a policy from holding changes, or from going back.
 func (r *reconciler) findFaults(ctx context.Context, rp *api.ReleasePolicy, m *memory, seen *policy.Observation) (again time.Time) {
-	if rp.DeletionTimestamp != nil || m.sound && allIdle(rp, seen.Workloads) {
+	if !equality.Semantic.DeepEqual(m.class, seen.Class) {
+		m.class, m.preflight, m.sound = seen.Class, nil, false
+	}
+	rp, unusable := policy.WithClass(rp, seen.Class)
+	if unusable != nil || rp.DeletionTimestamp != nil || m.sound && allIdle(rp, seen.Workloads) {
+		r.setPolling(rp, false)
 		return again
 	}
 	if m.preflight == nil {
-		m.preflight, m.sound = r.newPreflight(rp, seen.Workloads), false
+		m.preflight, m.sound = r.newPreflight(rp, seen.Class, seen.Workloads), false
 	}
 	f, kept := m.preflight, map[api.TargetRef]*fitness{}
 	seen.Faults = append(seen.Faults, f.invalid...)
 	for _, w := range seen.Workloads {
-		if !policy.Wants(rp, w.Ref, w.Labels) {
+		if !w.WantedBy(rp.Name) {
 			continue
 		}
 		if kept[w.Ref] = f.workloads[w.Ref]; kept[w.Ref] == nil {
@@ -120,7 +129,7 @@ func idle(rp *api.ReleasePolicy, w policy.Workload) bool {
 }
 
 func allIdle(rp *api.ReleasePolicy, workloads []policy.Workload) bool {
-	return !slices.ContainsFunc(workloads, func(w policy.Workload) bool { return !idle(rp, w) })
+	return !slices.ContainsFunc(workloads, func(w policy.Workload) bool { return w.WantedBy(rp.Name) && !idle(rp, w) })
 }
 
 func (r *reconciler) setPolling(rp *api.ReleasePolicy, polls bool) {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -22,6 +23,7 @@ import (
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/cluster"
+	"github.com/kiln-operator/kiln/internal/controller/catalog"
 	"github.com/kiln-operator/kiln/internal/controller/supervisor"
 	"github.com/kiln-operator/kiln/internal/egress"
 	"github.com/kiln-operator/kiln/internal/inventory"
@@ -36,6 +38,7 @@ type Options struct {
 	Shard     labels.Selector
 	Cluster   *cluster.Cluster
 	Inventory *inventory.Inventory
+	Catalog   *catalog.Catalog
 	Events    record.EventRecorder
 	// Checks says where checks and notifications may connect.
 	Checks egress.Guard
@@ -47,12 +50,13 @@ type Options struct {
 func Setup(ctx context.Context, mgr manager.Manager, o Options) error {
 	r := &reconciler{
 		client: mgr.GetClient(), live: mgr.GetAPIReader(), shard: o.Shard, cluster: o.Cluster, inventory: o.Inventory, events: o.Events, destinations: o.Checks,
-		memories: map[types.NamespacedName]*memory{}, lastProbe: map[string]time.Time{}, polling: sets.New[types.NamespacedName](),
+		catalog: o.Catalog, memories: map[types.NamespacedName]*memory{}, lastProbe: map[string]time.Time{}, polling: sets.New[types.NamespacedName](),
 		retries: supervisor.NewRetries[types.NamespacedName](o.Supervisor, firstRetry, slowestRetry, routine),
 	}
 	indexer := mgr.GetFieldIndexer()
 	if err := errors.Join(
 		indexer.IndexField(ctx, &api.ReleasePolicy{}, byTarget, targetsOf),
+		indexer.IndexField(ctx, &api.ReleasePolicy{}, byClass, classOf),
 		indexer.IndexField(ctx, &api.BatchRelease{}, byTarget, targetsOf),
 		indexer.IndexField(ctx, &api.BatchRelease{}, byPolicy, policyOf),
 	); err != nil {
@@ -61,7 +65,10 @@ func Setup(ctx context.Context, mgr manager.Manager, o Options) error {
 	return builder.ControllerManagedBy(mgr).
 		For(&api.ReleasePolicy{}).
 		WatchesRawSource(source.Kind(mgr.GetCache(), &api.ReleasePolicy{}, handler.TypedEnqueueRequestsFromMapFunc(r.forPolicy),
-			predicate.TypedGenerationChangedPredicate[*api.ReleasePolicy]{})).
+			// Labels and annotations bear on which policy has a workload.
+			predicate.Or[*api.ReleasePolicy](predicate.TypedGenerationChangedPredicate[*api.ReleasePolicy]{},
+				predicate.TypedLabelChangedPredicate[*api.ReleasePolicy]{}, predicate.TypedAnnotationChangedPredicate[*api.ReleasePolicy]{}))).
+		Watches(&api.ReleaseClass{}, handler.EnqueueRequestsFromMapFunc(r.forClass), catalog.SpecChanged).
 		WatchesRawSource(source.Kind(mgr.GetCache(), &api.BatchRelease{}, handler.TypedEnqueueRequestsFromMapFunc(r.forRelease))).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 			r.inventory.Subscribe(func(before, after *inventory.Workload) {
@@ -105,6 +112,18 @@ func (r *reconciler) forWorkloads(ctx context.Context, workloads ...*inventory.W
 // forPolicy lists the policies that have a workload in common with one.
 func (r *reconciler) forPolicy(ctx context.Context, rp *api.ReleasePolicy) []reconcile.Request {
 	return r.forWorkloads(ctx, r.workloadsOf(rp)...)
+}
+
+// forClass lists the policies that name a class.
+func (r *reconciler) forClass(ctx context.Context, rc client.Object) (requests []reconcile.Request) {
+	var list api.ReleasePolicyList
+	if err := r.client.List(ctx, &list, client.MatchingFields{byClass: rc.GetName()}, client.UnsafeDisableDeepCopy); err != nil {
+		log.FromContext(ctx).Error(err, "Could not list the policies of a class")
+	}
+	for i := range list.Items {
+		requests = append(requests, requestFor(list.Items[i].Namespace, list.Items[i].Name))
+	}
+	return requests
 }
 
 // forRelease lists the policy that made a release, and those of its targets.

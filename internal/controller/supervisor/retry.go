@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -46,6 +47,9 @@ func (r Retries[R]) Result(ctx context.Context, request R, wake time.Time, err e
 
 // Forget resets the backoff, as for an object that is gone.
 func (r Retries[R]) Forget(request R) { r.backoff.Forget(request) }
+
+// Outdated reports whether a write failed only because its object had changed or gone since it was read.
+func Outdated(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
 
 // Earliest treats the zero time as never.
 func Earliest(a, b time.Time) time.Time {

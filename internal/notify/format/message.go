@@ -46,6 +46,8 @@ func (m Message) title() string {
 		what = "waits for approval"
 	case m.Reason == api.ReasonPaused:
 		what = "is paused"
+	case m.Reason == api.ReasonFrozen:
+		what = "is frozen"
 	case m.Reason == api.ReasonBlocked:
 		what = "is blocked"
 	case m.Reason == notify.ReasonStuck:

@@ -52,10 +52,10 @@ func FindAddress(ctx context.Context, secrets client.Reader, namespace string, r
 }
 
 // deliver makes one attempt. It reads the Secret each time, so that mending it is enough.
-func (s *Sender) deliver(m format.Message) notify.Failure {
+func (s *Sender) deliver(secretNamespace string, m format.Message) notify.Failure {
 	reading, cancel := context.WithTimeout(s.life, s.timeout)
 	defer cancel()
-	to, failure := FindAddress(reading, s.secrets, m.Release.Namespace, m.Receiver)
+	to, failure := FindAddress(reading, s.secrets, secretNamespace, m.Receiver)
 	if failure.Error != "" {
 		return failure
 	}

@@ -68,7 +68,7 @@ func (s *Sender) Send(br *api.BatchRelease, deliveries []notify.Delivery) {
 			c := &call{attempt: d.Attempt}
 			s.calls[br.UID][d.Receiver.Name] = c
 			// The caller goes on to use the release.
-			go s.run(c, format.Message{Notification: d.Notification, Release: br.DeepCopy(), Receiver: *d.Receiver.DeepCopy()})
+			go s.run(c, d.SecretNamespace, format.Message{Notification: d.Notification, Release: br.DeepCopy(), Receiver: *d.Receiver.DeepCopy()})
 		}
 	}
 	if len(s.calls[br.UID]) == 0 {
@@ -76,8 +76,8 @@ func (s *Sender) Send(br *api.BatchRelease, deliveries []notify.Delivery) {
 	}
 }
 
-func (s *Sender) run(c *call, m format.Message) {
-	failure := s.deliver(m)
+func (s *Sender) run(c *call, secretNamespace string, m format.Message) {
+	failure := s.deliver(secretNamespace, m)
 	if s.life.Err() != nil {
 		return
 	}

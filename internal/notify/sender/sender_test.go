@@ -48,7 +48,7 @@ func (b *bench) Get(_ context.Context, key client.ObjectKey, into client.Object,
 	return nil
 }
 
-func (b *bench) try() notify.Failure { return b.deliver(b.message) }
+func (b *bench) try() notify.Failure { return b.deliver(b.message.Release.Namespace, b.message) }
 
 func reply(status int, body string) receiver.Behavior {
 	return func(w http.ResponseWriter, _ *http.Request) {
@@ -183,7 +183,7 @@ func TestAReceiverHasOneAttemptAtATime(t *testing.T) {
 	br, answer := b.message.Release, make(chan struct{})
 	b.server.Behave(func(http.ResponseWriter, *http.Request) { <-answer })
 	send := func(id string) {
-		b.Send(br, []notify.Delivery{{Receiver: b.message.Receiver, Notification: api.Notification{ID: id}, Attempt: notify.AttemptOf(br.Status.Notifications[0])}})
+		b.Send(br, []notify.Delivery{{Receiver: b.message.Receiver, Notification: api.Notification{ID: id}, Attempt: notify.AttemptOf(br.Status.Notifications[0]), SecretNamespace: br.Namespace}})
 	}
 	send("first")
 	send("second")

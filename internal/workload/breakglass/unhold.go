@@ -37,6 +37,16 @@ func Labelled(ctx context.Context, c *cluster.Cluster, adapter *workload.Adapter
 	return found, nil
 }
 
+// Permitted fails if RBAC or an admission rule forbids the user to take the workload over. Any other error of its dry run
+// says nothing, and must not keep anyone from trying.
+func Permitted(ctx context.Context, s *workload.Session) error {
+	_, err := s.Client().Patch(ctx, s.Name, types.MergePatchType, holdPatch(api.HoldOff), metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}})
+	if apierrors.IsForbidden(err) {
+		return err
+	}
+	return nil
+}
+
 // Unhold ends a workload's hold from the client alone: it returns what was borrowed and removes pins,
 // readiness gates and canary. The workload's own controller then takes every pod to the template. The hold
 // label is left at off, or with HoldNone removed. Where it is left at off, a user who may not watch the

@@ -142,7 +142,11 @@ func (d *driver) writeSet(rs set, p pin) workload.Write {
 		edits = append(edits, patch.Set("/spec/replicas", p.size))
 	}
 	if !p.pinned {
-		edits = append(edits, rs.SetAnnotations(map[string]string{api.AnnotationAuthor: ""})...)
+		removed := map[string]string{api.AnnotationAuthor: ""}
+		if d.keepsCopy(rs, api.AnnotationTakenOverBy) {
+			removed[api.AnnotationTakenOverBy] = ""
+		}
+		edits = append(edits, rs.SetAnnotations(removed)...)
 	}
 	if len(edits) == 0 {
 		return nil
@@ -151,9 +155,14 @@ func (d *driver) writeSet(rs set, p pin) workload.Write {
 	return workload.Described{Doing: "sizing ReplicaSet " + rs.Name, Write: write}
 }
 
-// keepsAuthors reports whether a set still has the controller's copy of an annotation that the Deployment has lost.
+// keepsAuthors reports whether a set still names people whom the Deployment no longer does.
 func (d *driver) keepsAuthors(rs set) bool {
-	return rs.Annotations[api.AnnotationAuthor] != "" && d.state.Object.Annotations[api.AnnotationAuthor] == ""
+	return d.keepsCopy(rs, api.AnnotationAuthor) || d.keepsCopy(rs, api.AnnotationTakenOverBy)
+}
+
+// keepsCopy reports whether a set still has the controller's copy of an annotation that the Deployment has lost.
+func (d *driver) keepsCopy(rs set, key string) bool {
+	return rs.Annotations[key] != "" && d.state.Object.Annotations[key] == ""
 }
 
 // unpinAll unpins the sets that have pods last, as until then they keep the others empty.

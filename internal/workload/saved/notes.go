@@ -22,6 +22,9 @@ func (n Notes) Stopped(revision string) bool { return n.lists(api.AnnotationStop
 // Bypassed reports whether a revision reached every pod with no release, and no person has accepted that yet.
 func (n Notes) Bypassed(revision string) bool { return n.lists(api.AnnotationBypassed, revision) }
 
+// Released lists the last revisions that were stable, oldest first. It is empty on a template that an earlier Kiln saved.
+func (n Notes) Released() []string { return n.list(api.AnnotationReleased) }
+
 // MutatedFrom is the revision that an admission rule turned into this one in a write of Kiln's, if one did.
 func (n Notes) MutatedFrom(revision string) string {
 	if from, to, _ := strings.Cut(n[api.AnnotationMutated], ","); to == revision {
