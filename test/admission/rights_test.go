@@ -51,22 +51,24 @@ func stored(object *unstructured.Unstructured) *unstructured.Unstructured {
 // userWith may do anything to Kiln's objects but approve, and has the given rights besides.
 func userWith(rights ...string) client.Client {
 	GinkgoHelper()
-	role := &rbacv1.Role{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "user-"},
-		Rules: []rbacv1.PolicyRule{{
-			APIGroups: []string{v1alpha1.GroupVersion.Group}, Resources: []string{"*"},
-			Verbs: []string{"create", "patch", "delete", "deletecollection"},
-		}},
-	}
+	role := &rbacv1.Role{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "user-"}, Rules: append(rulesFor(rights), writeKiln)}
+	Expect(admin.Create(ctx, role)).To(Succeed())
+	return userBoundTo("Role", role.Name)
+}
+
+var writeKiln = rbacv1.PolicyRule{
+	APIGroups: []string{v1alpha1.GroupVersion.Group}, Resources: []string{"*"}, Verbs: []string{"create", "patch", "delete", "deletecollection"},
+}
+
+func rulesFor(rights []string) (rules []rbacv1.PolicyRule) {
 	for _, right := range rights {
 		words := strings.Fields(right)
 		resource, group, _ := strings.Cut(words[1], ".")
-		role.Rules = append(role.Rules, rbacv1.PolicyRule{
+		rules = append(rules, rbacv1.PolicyRule{
 			Verbs: words[:1], APIGroups: []string{group}, Resources: []string{resource}, ResourceNames: words[min(3, len(words)):],
 		})
 	}
-	Expect(admin.Create(ctx, role)).To(Succeed())
-	return userBoundTo("Role", role.Name)
+	return rules
 }
 
 func userBoundTo(kind, role string) client.Client {
@@ -90,10 +92,12 @@ func allowed(user, verb, group, resource string) (bool, error) {
 }
 
 // as returns a client that makes dry runs as a user.
-func as(user string) client.Client {
+func as(user string) client.Client { return client.NewDryRunClient(writingAs(user)) }
+
+func writingAs(user string) client.Client {
 	config := rest.CopyConfig(cluster.Config)
 	config.Impersonate.UserName = user
-	return must(client.New(config, client.Options{Mapper: admin.RESTMapper(), DryRun: new(true)}))
+	return must(client.New(config, client.Options{Mapper: admin.RESTMapper()}))
 }
 
 // expectNeeds passes if the rights are just enough, and a refusal names each when it is missing.
@@ -130,10 +134,11 @@ func numbered(n int, item string) []string {
 	return items
 }
 
-var everyKind = []string{
-	"patch deployments.apps", "patch statefulsets.apps", "patch daemonsets.apps",
-	"patch clonesets.apps.kruise.io", "patch statefulsets.apps.kruise.io", "patch daemonsets.apps.kruise.io",
-}
+var (
+	builtInKinds = []string{"patch deployments.apps", "patch statefulsets.apps", "patch daemonsets.apps"}
+	kruiseKinds  = []string{"patch clonesets.apps.kruise.io", "patch statefulsets.apps.kruise.io", "patch daemonsets.apps.kruise.io"}
+	everyKind    = slices.Concat(builtInKinds, kruiseKinds)
+)
 
 const allChecks = `checks: [
 	{name: a, at: Start, webhook: {url: "http://127.0.0.1/", secretName: hook}},
@@ -169,7 +174,7 @@ var _ = Describe("Rights", inBothForms(func() {
 		Entry("a policy that notifies", policy, toWeb+`, strategy: {notify: [{name: a, format: Slack, secretName: chat}]}`,
 			[]string{patchWeb, "get secrets named chat"}),
 		Entry("a policy with routing", policy, `selector: {}, strategy: {routing: {}}`,
-			slices.Concat(everyKind, serviceRights, []string{patchHTTPRoutes, patchGRPCRoutes})),
+			slices.Concat(builtInKinds, serviceRights, []string{patchHTTPRoutes, patchGRPCRoutes})),
 		Entry("a release with named routes", release, strategy(`routing: {routes: [{name: a}, {kind: GRPCRoute, name: b}]}`),
 			append([]string{patchWeb, patchHTTPRoutes + " named a", patchGRPCRoutes + " named b"}, serviceRights...)),
 		Entry("routing in another cluster", release, target("cluster: east")+`, strategy: {routing: {}}`, []string{"get secrets named east-kubeconfig"}),
@@ -183,7 +188,8 @@ var _ = Describe("Rights", inBothForms(func() {
 			{name: c, at: Bake, compare: {bad: a, total: a, json: {url: "http://127.0.0.1/", secretName: c, value: reply}}}]}`,
 			[]string{patchWeb, "get secrets named a", "get secrets named b", "get secrets named c"}),
 		Entry("a policy with checks", policy, toWeb+`, strategy: {`+allChecks+`}`, checkRights),
-		Entry("a policy with a selector", policy, `selector: {}, strategy: {style: Canary}`, append(everyKind, "create deployments.apps")),
+		Entry("a policy with a selector", policy, `selector: {}, strategy: {style: Canary}`, append(builtInKinds, "create deployments.apps")),
+		Entry("a release with a class", release, toWeb+`, className: any`, []string{patchWeb}),
 	)
 
 	It("are verified by name up to the stated number, and for the namespace beyond", func() {

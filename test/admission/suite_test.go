@@ -85,6 +85,7 @@ var _ = SynchronizedBeforeSuite(func() []byte {
 		awaitSizePolicy()
 		awaitRecordRule()
 		awaitRouteRule()
+		awaitOverridePolicy()
 		dirs[f] = s.Dir
 	}
 	return must(json.Marshal(dirs))

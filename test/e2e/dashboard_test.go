@@ -18,9 +18,8 @@ import (
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	hook "github.com/kiln-operator/kiln/api/webhook/v1alpha1"
-	"github.com/kiln-operator/kiln/test/harness/prometheus"
-
 	. "github.com/kiln-operator/kiln/test/harness"
+	"github.com/kiln-operator/kiln/test/harness/prometheus"
 )
 
 // dashboard is the part of Grafana's model that asks Prometheus.
@@ -158,10 +157,13 @@ var _ = Describe("The dashboard", func() {
 			"Time for a batch":  {"Median " + some, "95th percentile " + some},
 			"Notifications":     {"Slack Failed " + some},
 			"Leaders":           {"1"}, "Replicas": {"1"}, "Rights policies": {"0"},
-			"Failed reconciles": {`batchrelease \S+`, `releasepolicy \S+`, `hold \S+`, `leftover \S+`},
-			"API requests":      {"200 " + some, "201 " + some},
-			"Memory":            {instance + " " + some},
-			"CPU":               {instance + " " + some},
+			"Failed reconciles": {
+				`batchrelease \S+`, `releasepolicy \S+`, `hold \S+`, `leftover \S+`,
+				`clusterreleasepolicy \S+`, `releaseclass \S+`, `releasefreeze \S+`,
+			},
+			"API requests": {"200 " + some, "201 " + some},
+			"Memory":       {instance + " " + some},
+			"CPU":          {instance + " " + some},
 		}
 
 		for label, server := range servers {

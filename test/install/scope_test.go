@@ -69,11 +69,25 @@ var _ = It("keeps to some namespaces, and shares releases among managers", Slow,
 		Expect(strings.Contains(log, "release-01")).To(Equal(strings.HasPrefix(pod.Name, "kiln-manager-rest")), "whether %s worked on release-01", pod.Name)
 	}
 
+	By("keeping a cluster policy to those namespaces, and in its shard")
+	i.Kubectl("create", "secret", "generic", "chat", "--from-literal=url=http://127.0.0.1:1/", "--namespace="+i.home)
+	i.Apply(`{apiVersion: release.kiln.dev/v1alpha1, kind: ReleaseClass, metadata: {name: standard},
+  spec: {strategy: {batches: [{replicas: 1}], notify: [{name: chat, format: Slack, secretName: chat, events: [Failed]}]}}}
+---
+{apiVersion: release.kiln.dev/v1alpha1, kind: ClusterReleasePolicy, metadata: {name: all, labels: {shard: blue}},
+  spec: {className: standard, namespaceSelector: {}, required: true}}`)
+	i.Kubectl("wait", "releaseclass/standard", "crp/all", "--for=condition=Ready", "--timeout="+Patience.String())
+	Expect(i.Kubectl("get", "releasepolicies", "--all-namespaces", "-o=name")).To(Equal("releasepolicy.release.kiln.dev/cluster-all\n"))
+	web.Apply(Image(V3))
+	made := i.AwaitRelease("the policy's release", func(r *api.BatchRelease) bool { return r.Labels[api.LabelClusterPolicy] == "all" })
+	Expect(made.AwaitResult(api.ResultSucceeded).TotalBatches).To(BeEquivalentTo(2))
+	Expect(made.Get().Labels).To(HaveKeyWithValue("shard", "blue"))
+
 	By("uninstalling with no value, as nothing is unfinished")
-	i.watch("web", web)
 	i.expectNoRefusals()
 	i.uninstall()
 	web.ExpectHandedBack()
+	agent.ExpectHandedBack()
 })
 
 var _ = It("releases to a cluster that has only the rules, with the rights that the chart gives", Slow, func() {

@@ -38,7 +38,7 @@ func TestHealth(t *testing.T) {
 		seen + `conditions: [{type: Waiting, status: "True"}]`:                                     "Suspended",
 		seen + `conditions: [{type: Waiting, status: "True"}, {type: Stalled, status: "True"}]`:    "Degraded",
 	} {
-		for _, kind := range []string{"BatchRelease", "ReleasePolicy"} {
+		for _, kind := range []string{"BatchRelease", "ReleasePolicy", "ReleaseClass", "ClusterReleasePolicy", "ReleaseFreeze"} {
 			g := NewWithT(t)
 			g.Expect(load(g, kind).Health(object(g, ``, status))).To(
 				And(HaveField("Status", want), HaveField("Message", Not(BeEmpty()))), "%s: %s", kind, status)

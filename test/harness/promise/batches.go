@@ -36,7 +36,7 @@ func replicasFor(batch api.Batch, target api.TargetRef) *intstr.IntOrString {
 
 // begun returns the listed batches that have begun, and how many of the rest have, with their size.
 func begun(r *api.BatchRelease) (listed []api.Batch, more int, step *intstr.IntOrString) {
-	strategy, count := r.Spec.Strategy, int(r.Status.BegunBatches)
+	strategy, count := r.EffectiveStrategy(), int(r.Status.BegunBatches)
 	listed, step = strategy.Batches[:min(count, len(strategy.Batches))], &everything
 	if strategy.Rest != nil {
 		step = intstr.ValueOrDefault(strategy.Rest.BatchSize, everything)
@@ -72,7 +72,7 @@ func share(count *intstr.IntOrString, size int) int {
 // sizeRange is the least and the greatest size that the begun batches of a Scale may ask for.
 func sizeRange(r *api.BatchRelease, target api.Target, start int) (least, greatest int) {
 	end := max(start-len(target.Pods), 0)
-	for _, batch := range r.Spec.Strategy.Batches {
+	for _, batch := range r.EffectiveStrategy().Batches {
 		if replicas := replicasFor(batch, target.TargetRef); replicas != nil && replicas.Type == intstr.Int {
 			end = replicas.IntValue()
 		}

@@ -16,7 +16,7 @@ func (j *judge) checkGates(r *release) {
 		reached = position(r.Status.BegunBatches, api.GateFinish)
 	}
 	for batch := max(1, int32(r.passed/len(gateOrder))); batch <= r.Status.BegunBatches && !r.promoted; batch++ {
-		for _, gate := range gatesOf(r.Spec.Strategy, batch) {
+		for _, gate := range gatesOf(*r.EffectiveStrategy(), batch) {
 			skipped := gate != api.GateStart && slices.Contains(r.Spec.Skip, batch)
 			if at := position(batch, gate); at > max(r.passed, r.opened) && at <= reached && !skipped {
 				j.breach(1, "release %s went past the %s gate of batch %d, which nobody opened", r.Name, gate, batch)

@@ -108,7 +108,7 @@ func (j *judge) grant(w *workload) {
 	}
 	for _, run := range j.running(w) {
 		j.grantRequests(w, run)
-		if run.release.Spec.Strategy.Style == api.StyleCanary {
+		if run.release.EffectiveStrategy().Style == api.StyleCanary {
 			w.canaryGranted = max(w.canaryGranted, run.allowance(w.Size()))
 		}
 		if run.template == nil && run.status().Written || run.guessed && j.event.Unsure {
@@ -134,7 +134,7 @@ func (j *judge) growWhole(w *workload, from int) {
 // ownPods is the allowance for the workload itself. Under Canary that is none until the last batch.
 func (r *run) ownPods(w *workload) int {
 	allowed := r.allowance(w.Size())
-	if r.release.Spec.Strategy.Style == api.StyleCanary && allowed < w.Size() {
+	if r.release.EffectiveStrategy().Style == api.StyleCanary && allowed < w.Size() {
 		return 0
 	}
 	return allowed

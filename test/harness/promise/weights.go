@@ -39,7 +39,7 @@ func (j *judge) grantRequests(w *workload, r *run) {
 	for _, target := range r.release.Spec.Targets {
 		refs = append(refs, target.TargetRef)
 	}
-	service := r.release.Spec.Strategy.ServiceOf(r.target().TargetRef, refs)
+	service := r.release.EffectiveStrategy().ServiceOf(r.target().TargetRef, refs)
 	if service == "" {
 		return
 	}
@@ -76,7 +76,7 @@ func weightAllowed(r *api.BatchRelease, target api.TargetRef, size int) (weight 
 	upTo := *r
 	for n := range int(r.Status.BegunBatches) {
 		upTo.Status.BegunBatches = int32(n + 1)
-		if batches := r.Spec.Strategy.Batches; n < len(batches) {
+		if batches := r.EffectiveStrategy().Batches; n < len(batches) {
 			if replicasFor(batches[n], target) == nil {
 				continue
 			}
@@ -89,7 +89,7 @@ func weightAllowed(r *api.BatchRelease, target api.TargetRef, size int) (weight 
 		if pods == size {
 			return 100
 		}
-		if r.Spec.Strategy.Style == api.StyleCanary {
+		if r.EffectiveStrategy().Style == api.StyleCanary {
 			all += pods
 		}
 		weight = max(weight, (100*pods+all-1)/all)
@@ -140,7 +140,7 @@ func (j *judge) checkWeights(s *split) {
 }
 
 func (s *split) settle() time.Duration {
-	if routing := s.run.release.Spec.Strategy.Routing; routing != nil {
+	if routing := s.run.release.EffectiveStrategy().Routing; routing != nil {
 		return routing.Settle.Or(api.DefaultSettle)
 	}
 	return api.DefaultSettle
@@ -165,7 +165,7 @@ func (j *judge) answersFor(s *split, route *record.Route) bool {
 	if !known {
 		since, s.late[route.UID] = j.event.Time, j.event.Time
 	}
-	w, routing := s.workload, s.run.release.Spec.Strategy.Routing
+	w, routing := s.workload, s.run.release.EffectiveStrategy().Routing
 	return j.workloads[w.UID] != nil && j.governed(w) && slices.Contains(j.running(w), s.run) &&
 		route.Labels[api.LabelRoute] != api.RouteOff && !j.excuses.TakenBack[route.UID] && (since.IsZero() || j.event.Time.Sub(since) > j.pass()) &&
 		(routing == nil || len(routing.Routes) == 0 || slices.ContainsFunc(routing.Routes, func(r api.RouteRef) bool { return r.Defaulted() == route.Ref() }))
