@@ -1746,7 +1746,8 @@
                 rule: self.?retries.orValue(0) >= oldSelf.?retries.orValue(0)
               - fieldPath: .className
                 message: is fixed once created
-                rule: self.?className == oldSelf.?className
+                rule: has(self.className) == has(oldSelf.className) && (!has(self.className)
+                  || self.className == oldSelf.className)
               - fieldPath: .className
                 message: is not for action Scale, whose batches are sizes
                 rule: self.action != 'Scale' || !has(self.className)
