@@ -171,6 +171,9 @@ const (
 	// AnnotationWithoutKruise makes a policy's selector leave out OpenKruise's workloads. An admission rule adds it if the
 	// author may not patch those.
 	AnnotationWithoutKruise = "kiln.dev/without-kruise"
+	// AnnotationWithoutRouting is "true" on a release that takes no routing from its class, because its policy gives none of its
+	// workloads a Service. A required class ignores it.
+	AnnotationWithoutRouting = "kiln.dev/without-routing"
 )
 
 // LabelCheck names the check that a Job was created for.

@@ -75,6 +75,7 @@ var releaseFields = []field{
 	}},
 	{[]string{"spec", "promote"}, list{nil, false, true}},
 	{[]string{"spec", "paused"}, list{nil, false, true}},
+	{[]string{"spec", "override"}, list{nil, false, true}},
 	{[]string{"spec", "skip"}, list{nil, list{int64(1)}, list{int64(3), int64(1), int64(2)}}},
 	{[]string{"spec", "retries"}, list{nil, int64(1), int64(5)}},
 	{[]string{"spec", "cancel"}, list{nil, "Rollback", "Stop"}},

@@ -113,6 +113,20 @@ func TestBothFormsOfTheRecordRuleAgree(t *testing.T) {
 	}
 }
 
+func TestBothFormsOfTheTakeOverRuleAgree(t *testing.T) {
+	takeOver, g := loadPolicy(t, "config/admission/policies/take-over.yaml"), generator{rand.New(rand.NewPCG(*seed, 0)), kinds.All[0].GroupKind.WithVersion("v1")}
+	fields := []field{
+		label(api.LabelHold, nil, "watching", "off", "off"), label(api.LabelPolicy, nil, "p", "cluster-p", "cluster-p"),
+		annotation(api.AnnotationTakenOverBy, nil, nil, "", "eve"),
+	}
+	for range *writes {
+		w := rule.Write{Object: g.plain(), Old: g.plain(), User: g.user()}
+		g.change(w.Object, fields, 90)
+		g.change(w.Old, fields, 90)
+		agree(t, takeOver, w, nil, rule.TakeOver)
+	}
+}
+
 func orphanedRevision(kind schema.GroupVersionKind) *metav1.PartialObjectMetadata {
 	return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
 		Labels:      map[string]string{api.LabelPolicy: "p"},

@@ -72,7 +72,7 @@ func TestOnACluster(t *testing.T) {
 
 func (c cluster) question(check api.Check) question.Question {
 	q := questionFor(check)
-	q.Namespace, q.ReleaseUID = c.owner.Namespace, c.owner.UID
+	q.Namespace, q.SourceNamespace, q.ReleaseUID = c.owner.Namespace, c.owner.Namespace, c.owner.UID
 	return q
 }
 

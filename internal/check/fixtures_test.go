@@ -84,7 +84,7 @@ func questionFor(check api.Check) question.Question {
 	check.Name, check.At = "verify", api.AtSmoke
 	return question.Question{
 		ID: "1", Key: "3f9c1a7be02d4c65", Expires: time.Now().Add(time.Minute), Check: check,
-		Namespace: "shop", Release: "web-v2", ReleaseUID: "6f1d2c1e-8a54-4b0e-9d37-52c7e1a0b9f4", Action: api.ActionUpdate,
+		Namespace: "shop", SourceNamespace: "shop", Release: "web-v2", ReleaseUID: "6f1d2c1e-8a54-4b0e-9d37-52c7e1a0b9f4", Action: api.ActionUpdate,
 		Batch: 1, TotalBatches: 3,
 		Targets: []question.Subject{{
 			Ref:            api.TargetRef{Kind: "Deployment", Name: "web"},

@@ -72,6 +72,16 @@ type Request struct {
 	Direction Direction
 	// ByPolicy means that a policy has created it. Overridden means that someone with the verb override answers for it.
 	ByPolicy, Overridden bool
+	// WithoutRouting means that none of its workloads has a Service.
+	WithoutRouting bool
+}
+
+// RequestOf is the request for a release.
+func RequestOf(r *api.BatchRelease, direction Direction, overridden bool) Request {
+	return Request{
+		Spec: &r.Spec, Direction: direction, Overridden: overridden,
+		ByPolicy: r.Annotations[api.AnnotationRevisions] != "", WithoutRouting: r.Annotations[api.AnnotationWithoutRouting] == "true",
+	}
 }
 
 // Result is what such a release runs with. Strategy is nil if that is its own, and Class if no class has a part in it.
@@ -122,6 +132,9 @@ func (r Request) immediate() bool { return r.ByPolicy && r.Direction == ToStable
 
 func (r Request) withClass(c Class, required []Requirement, enforced bool) (result Result, err error) {
 	c.Strategy = r.partOf(c.Strategy)
+	if r.WithoutRouting && !enforced {
+		c.Strategy = plan.WithoutRouting(c.Strategy)
+	}
 	var merged api.Strategy
 	var replaced []string
 	switch err = c.Err(); {
@@ -132,8 +145,8 @@ func (r Request) withClass(c Class, required []Requirement, enforced bool) (resu
 		merged, err = c.Merge(r.Spec.Strategy)
 	}
 	switch {
-	case err != nil && (r.immediate() || r.Overridden && r.Spec.ClassName == ""):
-		// Neither a way back nor a hotfix must depend on the class being sound.
+	case err != nil && (r.immediate() || r.Overridden && (r.Spec.ClassName == "" || len(r.Spec.Strategy.Batches) > 0)):
+		// Neither a way back nor a hotfix must depend on the class being sound. One that counts on the class for its batches does.
 		return Result{Warning: fmt.Sprintf("the release goes without class %s: %s", c.Name, err)}, nil
 	case c.Err() != nil:
 		return result, err

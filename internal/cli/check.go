@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
+	"github.com/kiln-operator/kiln/internal/check"
 	"github.com/kiln-operator/kiln/internal/cli/kube"
 	"github.com/kiln-operator/kiln/internal/cli/preview"
 	"github.com/kiln-operator/kiln/internal/cli/render"
@@ -186,6 +187,12 @@ func (c *checker) fromFiles(ctx context.Context) (trials []trial.Trial, err erro
 	if err != nil {
 		return nil, err
 	}
+	hasSecret := func(c api.Check) bool { return c.Job == nil && check.HasDependencies(c) }
+	for _, rc := range all.Classes {
+		if slices.ContainsFunc(rc.Spec.Strategy.Checks, hasSecret) && !c.flags.Changed("class-namespace") {
+			return nil, fmt.Errorf("class %s would send Secrets of Kiln's own namespace to the addresses in the file; to allow that, give --class-namespace", rc.Name)
+		}
+	}
 	client, err := c.connect(ctx)
 	if err != nil {
 		return nil, err
@@ -195,6 +202,8 @@ func (c *checker) fromFiles(ctx context.Context) (trials []trial.Trial, err erro
 	}
 	client.Planned = all.Classes
 	for _, br := range all.Releases {
+		// A status could claim that a check of the file's is a class's.
+		br.Status = api.BatchReleaseStatus{}
 		br.Name = cmp.Or(br.Name, br.GenerateName, "unnamed")
 		in, err := c.clientFor(client, "release "+br.Name, br.Namespace)
 		if err != nil {

@@ -21,6 +21,9 @@ func baseForFlags(ctx context.Context, client *kube.Client, flags *releaseFlags,
 		return own, nil
 	}
 	c, err := client.Class(ctx, spec.ClassName)
+	if err == nil && c.Err() != nil && flags.override && flags.set.Changed("batches") {
+		return own, nil
+	}
 	if err = cmp.Or(err, c.Err()); err != nil {
 		return own, fmt.Errorf("the flags cannot be laid over the class: %w", err)
 	}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
@@ -26,6 +27,7 @@ type freezer struct {
 	namespaces, selector selectorFlag
 	reason               reasonFlag
 	length               time.Duration
+	labels               map[string]string
 }
 
 func (f *freezer) bind(cmd *cobra.Command, run func(ctx context.Context, client *kube.Client, name string) error) *cobra.Command {
@@ -66,7 +68,7 @@ Running releases stop where they are. Rollbacks go on.
 
 The name defaults to incident-NAMESPACE, or to incident for several namespaces.`,
 		Example: `  kubectl kiln freeze -A --reason INC-204
-  kubectl kiln freeze -n shop --for 2h --reason "load test"`,
+  kubectl kiln freeze -n shop --for 2h --reason load-test`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("for") && f.length < time.Second {
@@ -79,6 +81,7 @@ The name defaults to incident-NAMESPACE, or to incident for several namespaces.`
 	cmd.Flags().DurationVar(&f.length, "for", 0, "End the freeze after this long (default: when someone runs unfreeze)")
 	cmd.Flags().Var(&f.namespaces, "namespace-selector", "Freeze the namespaces with these labels, such as env=prod")
 	cmd.Flags().VarP(&f.selector, "selector", "l", "Freeze only the workloads with these labels, such as tier=web")
+	cmd.Flags().StringToStringVar(&f.labels, "labels", nil, "The freeze's own labels, as `KEY=VALUE`")
 	return f.bind(cmd, f.freeze)
 }
 
@@ -90,11 +93,11 @@ func (f *freezer) freeze(ctx context.Context, client *kube.Client, name string) 
 	stored, err := client.Freezes().Get(ctx, name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
-		stored, err = client.Freezes().Create(ctx, &api.ReleaseFreeze{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}, metav1.CreateOptions{FieldManager: api.PluginFieldManager})
+		stored, err = client.Freezes().Create(ctx, &api.ReleaseFreeze{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: f.labels}, Spec: spec}, metav1.CreateOptions{FieldManager: api.PluginFieldManager})
 	case err != nil, equality.Semantic.DeepEqual(stored.Spec, spec):
 	case freeze.PeriodOf(stored.Spec, time.Now()) == freeze.Period{}:
 		// It has ended, and the name is free for the next incident.
-		stored.Spec = spec
+		stored.Spec, stored.Labels = spec, labels.Merge(stored.Labels, f.labels)
 		stored, err = client.Freezes().Update(ctx, stored, metav1.UpdateOptions{FieldManager: api.PluginFieldManager})
 	default:
 		return fmt.Errorf("freeze %s exists already, and is not the same (%s); give this one another name, or look at that with kubectl describe releasefreeze %[1]s",

@@ -67,6 +67,7 @@ func inherit(ctx context.Context, client *kube.Client, flags *releaseFlags, br *
 		return nil, fmt.Errorf("with policy %s: %w", found.Name, err)
 	}
 	flags.setServices(&br.Spec, policy.TargetsFor(found, refs))
+	policy.NoteRouting(found, br)
 	br.Labels = labels.Merge(policy.LabelsFor(found), br.Labels)
 	if lost := policy.LostGates(base, br.Spec.Strategy); len(lost) > 0 {
 		flag, count := flags.listed()

@@ -98,7 +98,7 @@ func (s *starter) run(ctx context.Context, args []string) error {
 		br.Namespace = client.Namespace
 	}
 	if s.reason != "" {
-		br.Annotations = map[string]string{api.AnnotationReason: string(s.reason)}
+		metav1.SetMetaDataAnnotation(&br.ObjectMeta, api.AnnotationReason, string(s.reason))
 	}
 	if s.dryRun == "client" {
 		s.warnAll(bypassed)

@@ -67,7 +67,7 @@ func Decide(crp *api.ClusterReleasePolicy, seen Observation, now time.Time) (d D
 		case !own:
 			r.addNameTaken(existing)
 		case existing.DeletionTimestamp != nil:
-			r.addUnwritten(namespace)
+			r.addDeleted(existing)
 		default:
 			if wanted := Managed(crp, existing, seen.Shard); !equality.Semantic.DeepEqual(wanted, existing) {
 				d.Update = append(d.Update, wanted)

@@ -2,6 +2,7 @@ package clusterpolicy_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -143,14 +144,16 @@ func TestItIsReadyUnlessAWorkloadIsLeftUnprotected(t *testing.T) {
 
 func TestWhatMayOnlyBeLateStallsItAfterAMinute(t *testing.T) {
 	for reason, spoil := range map[string]func(*world){
-		"MissingDependency": func(w *world) { w.seen.Class.Missing = true },
-		"Unprotected": func(w *world) {
+		"MissingDependency":          func(w *world) { w.seen.Class.Missing = true },
+		"Unprotected by a finalizer": func(w *world) { w.seen.Policies["b"].DeletionTimestamp = &metav1.Time{Time: w.now} },
+		"Unprotected by a quota": func(w *world) {
 			delete(w.seen.Policies, "b")
 			w.seen.Failures = map[string]clusterpolicy.Failure{"b": {Cause: "exceeded quota", Since: w.now}}
 		},
 	} {
 		w := newWorld(t).settle()
 		spoil(w)
+		reason, _, _ = strings.Cut(reason, " ")
 		w.Expect(w.conditions()).To(ConsistOf("Reconciling/" + reason))
 		w.now = w.decide().Wake
 		w.Expect(w.now.Sub(w.seen.Since)).To(Equal(time.Minute))

@@ -101,6 +101,15 @@ func (r *report) addUnwritten(namespace string) {
 	r.list(namespace, g.reason, g.message, stalled)
 }
 
+// addDeleted is for a policy that must go before it can be created again, and protects nothing meanwhile.
+func (r *report) addDeleted(rp *api.ReleasePolicy) {
+	r.status.Namespaces++
+	message := "the ReleasePolicy is being deleted, and waits for its finalizers: " + strings.Join(rp.Finalizers, ", ")
+	g := gap{reasonUnprotected, message, r.overdue(reasonUnprotected, rp.DeletionTimestamp.Time)}
+	r.addGap(rp.Namespace, g)
+	r.list(rp.Namespace, g.reason, g.message, stalled)
+}
+
 func (r *report) addNameTaken(other *api.ReleasePolicy) {
 	r.status.Namespaces++
 	g := gap{string(api.WorkloadConflict), fmt.Sprintf("another ReleasePolicy has the name %s; give that one another name", other.Name), true}

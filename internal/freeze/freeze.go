@@ -22,6 +22,8 @@ type Period struct {
 	// Invalid says why the windows cannot be read. The freeze is then active: its author meant to stop releases at some time,
 	// and this may be it.
 	Invalid error
+	// lookAgain is no later than the end of windows that overlap for longer than Until can tell.
+	lookAgain time.Time
 }
 
 // PeriodOf works out a freeze's period.
@@ -35,7 +37,7 @@ func PeriodOf(spec api.ReleaseFreezeSpec, now time.Time) (p Period) {
 		if !open {
 			p.From = changes
 		}
-		p.Active, p.Until = open, windows.Closes(cmp.Or(p.From, now))
+		p.Active, p.Until, p.lookAgain = open, windows.Closes(cmp.Or(p.From, now)), changes
 		return p
 	}
 	if spec.Until != nil && !now.Before(spec.Until.Time) {
@@ -51,8 +53,8 @@ func PeriodOf(spec api.ReleaseFreezeSpec, now time.Time) (p Period) {
 	return p
 }
 
-// Changes is when Active changes by itself, or zero for never.
-func (p Period) Changes() time.Time { return cmp.Or(p.From, p.Until) }
+// Changes is when Active may change by itself, or zero for never.
+func (p Period) Changes() time.Time { return cmp.Or(p.From, p.Until, p.lookAgain) }
 
 // Covering lists the freezes that select one of some workloads of a namespace, each given by its labels.
 func Covering(all []api.ReleaseFreeze, namespace map[string]string, workloads []map[string]string) (found []*api.ReleaseFreeze) {

@@ -38,7 +38,7 @@ func TestStatus(t *testing.T) {
 		`from: "2030-01-01T14:00:00Z", until: "2030-01-02T00:00:00Z"`:                       {"Scheduled", "Will stop releases in 2 namespaces from 2030-01-01 14:00 UTC until 2030-01-02 00:00 UTC", 2 * time.Hour},
 		`windows: [{cron: "0 15 * * FRI", duration: 65h, timeZone: Europe/Berlin}]`:         {"Scheduled", "Will stop releases in 2 namespaces from 2030-01-04 14:00 UTC until 2030-01-07 07:00 UTC", 74 * time.Hour},
 		`windows: [{cron: "0 11 * * *", duration: 2h}, {cron: "0 13 * * *", duration: 3h}]`: {"Active", "Stops releases in 2 namespaces until 2030-01-01 16:00 UTC", 4 * time.Hour},
-		`windows: [{cron: "0 * * * *", duration: 2h}]`:                                      {"Active", "Stops releases in 2 namespaces until it is deleted", 0},
+		`windows: [{cron: "0 * * * *", duration: 2h}]`:                                      {"Active", "Stops releases in 2 namespaces until it is deleted", time.Hour},
 		`windows: [{cron: "0 23 * * *", duration: 1h, timeZone: Europe/Atlantis}]`:          {"InvalidWindows", "Stops releases in 2 namespaces at all times until this is corrected: windows[0].timeZone", 0},
 	} {
 		g := NewWithT(t)
@@ -73,4 +73,13 @@ func TestCovering(t *testing.T) {
 	}
 	NewWithT(t).Expect(freeze.Covering(all, map[string]string{"env": "prod"}, []map[string]string{nil, {"tier": "web"}})).To(
 		HaveExactElements(HaveField("Name", "all"), HaveField("Name", "prod"), HaveField("Name", "web")))
+}
+
+func TestWindowsThatOverlapForLongAreLookedAtAgain(t *testing.T) {
+	g, saturday := NewWithT(t), time.Date(2030, 1, 5, 0, 30, 0, 0, time.UTC)
+	every := func(cron string) freeze.Period {
+		return freeze.PeriodOf(api.ReleaseFreezeSpec{Windows: []api.Window{{Cron: cron, Duration: "1h"}}}, saturday)
+	}
+	g.Expect(every("* * * * SAT,SUN").Until).To(BeTemporally("==", time.Date(2030, 1, 7, 0, 59, 0, 0, time.UTC)))
+	g.Expect(every("* * * 1 *").Changes()).To(BeTemporally("~", saturday, time.Hour))
 }

@@ -89,6 +89,9 @@ func (p *pass) joins(e *entry, forward []*entry) bool {
 		return false
 	case e.active == nil:
 		return e.State == api.WorkloadRefused
+	case e.active.Status.Freeze != nil && !slices.ContainsFunc(forward, func(f *entry) bool { return !f.Template.Previous }):
+		// The others go back, which no freeze delays. With this one, their release would be frozen too.
+		return false
 	}
 	// Superseding would end a release that a person has queued, too.
 	return e.active.Name == e.Release.Name && e.Release.Revision != "" &&

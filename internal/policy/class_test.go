@@ -107,3 +107,21 @@ func TestASelectorLeavesKruiseOutIfItsAuthorHasNoRightsOnThat(t *testing.T) {
 	g.Expect(w.decide()).To(And(HaveField("Goals", BeEmpty()), HaveField("Status.Message", HavePrefix("cloneset/api is not watched"))))
 	g.Expect(w.conditions()).To(ConsistOf("Stalled/Unprotected"))
 }
+
+func TestAReturnDoesNotJoinAFrozenRelease(t *testing.T) {
+	w := newWorld(``, "web", "db")
+	w.release("v2", "web").Status.Freeze = &api.ActiveFreeze{Name: "holiday"}
+	w.apply("db", "v0")
+	w.get("db").Template.Previous = true
+	NewWithT(t).Expect(w.settle()).To(ConsistOf(HaveField("Spec.Targets", ConsistOf(HaveField("Name", "db")))))
+}
+
+func TestAWorkloadWithoutAServiceTakesNoRoutingFromTheClass(t *testing.T) {
+	g, w := NewWithT(t), newWorld(`className: standard, strategy: {routing: {}}`, "web", "worker")
+	w.policy.Spec.Targets[0].Service, w.seen.Class = "web", standard(`routing: {}, batches: [{weight: 10}]`)
+	seen := class.Seen{Classes: map[string]class.Class{"standard": w.seen.Class}}
+	request := class.RequestOf(w.release("v2", "worker"), class.Forward, false)
+	g.Expect(class.Resolve(request, seen)).To(HaveField("Strategy.Routing", BeNil()))
+	seen.Required = []class.Requirement{{Policy: "prod", ClassName: "standard"}}
+	g.Expect(class.Resolve(request, seen)).To(HaveField("Strategy.Routing", Not(BeNil())))
+}

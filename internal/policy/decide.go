@@ -112,9 +112,7 @@ func (p *pass) recordOf(w Workload) *api.ReleaseRecord {
 // rollingBack returns a release of the policy's whose rollback is under way and waits for nobody.
 // Deleting the policy now would delete that release halfway.
 func (p *pass) rollingBack() *api.BatchRelease {
-	if i := slices.IndexFunc(p.seen.Releases, func(r *api.BatchRelease) bool {
-		return !r.Finished() && r.Status.Ending != nil && r.Status.Ending.Result == api.ResultRolledBack && releasestatus.WaitingReason(r) == ""
-	}); i >= 0 {
+	if i := slices.IndexFunc(p.seen.Releases, releasestatus.RollingBack); i >= 0 {
 		return p.seen.Releases[i]
 	}
 	return nil

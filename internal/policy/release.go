@@ -54,6 +54,7 @@ func (p *pass) newRelease(members []*entry) *api.BatchRelease {
 	// The template is the manifest's, so deleting the release, or the policy with it, does not take it away.
 	r.Spec.DeletionPolicy, r.Spec.Revert = api.CancelStop, p.given.Spec.Revert
 	r.Spec.Targets, r.Spec.Strategy = TargetsFor(p.given, refs), StrategyFor(p.given, refs)
+	NoteRouting(p.given, r)
 	if record.IgnoresSchedule {
 		r.Spec.Strategy.Schedule = nil
 	}

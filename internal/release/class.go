@@ -10,6 +10,7 @@ import (
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/class"
 	"github.com/kiln-operator/kiln/internal/release/pods"
+	"github.com/kiln-operator/kiln/internal/releasestatus"
 	"github.com/kiln-operator/kiln/internal/target"
 )
 
@@ -21,10 +22,23 @@ import (
 func (s starting) settleStrategy() outcome {
 	direction := directionOf(s.spec.Action, s.seen.Vetting.Targets)
 	s.status.ReturnsToRecent = direction == class.ToRecent
-	if direction != class.Forward {
+	onlyResizes := releasestatus.Resizes(s.spec)
+	for i, t := range s.pods.Targets {
+		onlyResizes = onlyResizes && t.Revision == s.seen.Vetting.Targets[i].New
+	}
+	if direction != class.Forward && !onlyResizes {
 		s.status.Freeze = nil
 	}
+	return s.copyClass(direction)
+}
+
+// copyClass passes if the status already has the strategy for a direction. Otherwise it puts that there, to be vetted.
+func (s starting) copyClass(direction class.Direction) outcome {
 	result, err := s.resolve(direction)
+	if result.Strategy == nil && s.status.Strategy != nil {
+		// Once set it stays set, so that a release cannot go to and fro between two vettings.
+		result.Strategy = s.release.Spec.Strategy.DeepCopy()
+	}
 	switch {
 	case errors.As(err, new(class.Unusable)):
 		return s.waitToStart(err.Error(), false)
@@ -45,9 +59,7 @@ func (s starting) settleStrategy() outcome {
 }
 
 func (s starting) resolve(direction class.Direction) (class.Result, error) {
-	return class.Resolve(class.Request{
-		Spec: &s.release.Spec, Direction: direction, Overridden: s.status.Overridden, ByPolicy: s.release.Annotations[api.AnnotationRevisions] != "",
-	}, s.seen.Classes)
+	return class.Resolve(class.RequestOf(s.release, direction, s.status.Overridden), s.seen.Classes)
 }
 
 // copyClassIfAble lets the receivers of a class hear of a release that is refused before it has copied the class.
@@ -78,13 +90,16 @@ func (s starting) uncheckedDecision(result class.Result) string {
 		return fmt.Sprintf("ClusterReleasePolicy %s requires class %s, so spec.promote and spec.skip need spec.override", result.Class.RequiredBy, result.Class.Name)
 	}
 	byAuthor := func(d api.Decision) bool {
-		opens := d.Verb == api.VerbApprove || d.Verb == api.VerbPromote || d.Verb == api.VerbSkip
-		return opens && (d.User == "" || d.User == s.status.Author || slices.Contains(s.status.Coauthors, d.User))
+		return opensGates(d) && (d.User == "" || d.User == s.status.Author || slices.Contains(s.status.Coauthors, d.User))
 	}
 	// A full list may have lost such a decision.
 	suspect := slices.ContainsFunc(s.status.Decisions, byAuthor) || len(s.status.Decisions) >= api.MaxDecisions
-	if result.Strategy.NeedsOthers() && !s.spec.Strategy.NeedsOthers() && suspect {
+	switch {
+	case !result.Strategy.NeedsOthers() || s.spec.Strategy.NeedsOthers():
+	case suspect:
 		return fmt.Sprintf("class %s has approval.byOthers, so its author cannot set spec.approved, spec.promote or spec.skip", result.Class.Name)
+	case s.status.Author == "" && s.release.Annotations[api.AnnotationRevisions] == "":
+		return fmt.Sprintf("class %s has approval.byOthers, and the author is not known, as when the webhook was down; create the release again", result.Class.Name)
 	}
 	return ""
 }

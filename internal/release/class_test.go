@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
@@ -57,6 +58,12 @@ var classStories = map[string]script{
 		s.release.Annotations[api.AnnotationAuthor] = s.user
 		s.setClass(gatedClass + "\napproval: {byOthers: true}").settle()
 	}},
+	"by-others-and-the-approval-hidden": {4, web("v2") + "className: standard\napproved: {batch: 9}", func(s *story) {
+		s.release.Annotations = map[string]string{api.AnnotationAuthor: "ana", api.AnnotationDecisions: "1\t\tPause\tana\t"}
+		s.setClass(gatedClass + "\napproval: {byOthers: true}").settle()
+	}},
+	"by-others-and-no-author":  {4, web("v2") + "className: standard", func(s *story) { s.setClass(gatedClass + "\napproval: {byOthers: true}").settle() }},
+	"frozen-and-only-resizing": {4, `targets: [{name: web, replicas: 8}]`, func(s *story) { s.freeze(`{}`) }},
 	"fast-return": {4, toRecent + "className: standard\nrevert: Fast", func(s *story) {
 		s.verdicts["smoke"] = question.Pass
 		s.setClass(gatedClass + "\n" + atNight + "\nchecks: [{name: smoke, at: Finish, batches: [1]}, {name: errors, at: Bake}]").freeze(`{}`)
@@ -78,6 +85,32 @@ var classStories = map[string]script{
 	}},
 	"frozen-by-a-window-that-comes": {4, web("v2") + `strategy: {rest: {batchSize: 2, bake: 2h}}`, func(s *story) {
 		s.freeze(`windows: [{cron: "0 13 * * *", duration: 2h}, {cron: "0 14 * * *", duration: 2h}]`).wait(3 * time.Hour).wait(4 * time.Hour)
+	}},
+	"frozen-with-a-fix-behind": {4, web("v2") + `strategy: {` + gatedClass + `}`, func(s *story) {
+		fix := &api.BatchRelease{Spec: api.BatchReleaseSpec{Action: api.ActionUpdate, Targets: s.release.Spec.Targets}}
+		fix.Name, fix.Status.Freeze = "fix", &api.ActiveFreeze{Name: "holiday"}
+		fix.Status.Conditions = []metav1.Condition{{Type: api.ConditionWaiting, Status: metav1.ConditionTrue, Reason: api.ReasonFrozen}}
+		s.settle().freeze(`{}`).steer(`approved: {batch: 1}`).then("a fix is applied, and is frozen", func() { s.rivals = append(s.rivals, fix) })
+		s.then("the freeze is deleted", func() { s.freezes = nil })
+		s.then("the fix sees that", func() { fix.Status = api.BatchReleaseStatus{Phase: api.PhaseInitializing} })
+	}},
+	"frozen-and-out-of-reach": {4, web("v2") + `strategy: {` + gatedClass + `}`, func(s *story) { s.freeze(`{}`).reach(false).wait(time.Hour) }},
+	"sound-only-with-its-class": {4, web("v2") + `className: standard`, func(s *story) {
+		s.refusal = func(strategy *api.Strategy) string {
+			return map[bool]string{true: "it has no batches"}[len(strategy.Batches) == 0]
+		}
+		s.setClass(gatedClass).settle()
+	}},
+	"unsound-with-its-class-too": {4, web("v2") + `className: standard`, func(s *story) {
+		s.refusal = func(*api.Strategy) string { return "it does not exist" }
+		s.setClass(gatedClass).settle()
+	}},
+	"missing-and-overridden": {4, web("v2") + "className: standard\noverride: true\nstrategy: {batches: [{replicas: 100%}]}", func(s *story) { s.settle() }},
+	"deleted-with-its-policy-in-a-rollback": {4, web("v2") + "deletionPolicy: Stop\nstrategy: {" + gatedClass + "}", func(s *story) {
+		s.settle().then("pods stop moving", func() { s.models[0].stalled = true }).steer(`cancel: Rollback`)
+		s.release.Annotations[api.AnnotationRevisions] = "v2"
+		s.then("the release is deleted", func() { s.release.Spec.Cancel, s.release.DeletionTimestamp = "", &metav1.Time{Time: s.now} })
+		s.then("pods move again", func() { s.models[0].stalled = false })
 	}},
 	"promoted-while-frozen": {4, web("v2") + `strategy: {` + gatedClass + `}`, func(s *story) { s.settle().freeze(`{}`).steer(`promote: true`) }},
 	"promoted-before-the-freeze": {4, web("v2") + `strategy: {` + gatedClass + `}`, func(s *story) {

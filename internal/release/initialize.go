@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
+	"github.com/kiln-operator/kiln/internal/class"
 	"github.com/kiln-operator/kiln/internal/phrase"
 	"github.com/kiln-operator/kiln/internal/plan"
 	"github.com/kiln-operator/kiln/internal/release/pods"
@@ -64,7 +65,7 @@ func (s starting) prepare() outcome {
 	if s.status.Freeze != nil {
 		// It would be superseding another release for nothing, and its class may change before the freeze ends.
 		s.status.Targets, s.status.TotalBatches, s.counted = nil, 0, nil
-		return s.frozen("Stopped before the start")
+		return s.frozen(frozenAtStart)
 	}
 	if leaving != nil {
 		s.status.Phase, s.status.Targets, s.status.TotalBatches, s.counted = api.PhaseInitializing, nil, 0, nil
@@ -118,6 +119,12 @@ func (s starting) vet() outcome {
 	case vetting.Trouble != "":
 		return s.waitToStart(vetting.Trouble, false)
 	case vetting.Refusal != "":
+		if s.status.Strategy == nil {
+			// The release's own strategy may be sound only with its class, as weights on one pod are with the class's Surge.
+			if o := s.copyClass(class.Forward); o.stops() {
+				return o
+			}
+		}
 		return s.refuse(vetting.Refusal)
 	}
 	return goOn
@@ -127,6 +134,9 @@ func (s starting) vet() outcome {
 // instead, or two releases that each hold one target could wait for each other for good.
 func (s starting) waitToStart(obstacle string, contended bool) outcome {
 	switch {
+	case s.status.StartTime == nil && s.status.Freeze != nil && releasestatus.WaitingReason(s.release) == api.ReasonFrozen:
+		// It could not start anyway, and a freeze uses up no deadline.
+		return s.frozen(frozenAtStart)
 	case !s.deadline.overdueUnscored(pods.Environment(obstacle)):
 		return working("Waiting to start: %s", obstacle)
 	case contended:

@@ -34,10 +34,16 @@ func (p people) record() {
 	}
 	// An empty list may be that of an earlier Kiln, which recorded nothing. Once the list has lost its oldest decisions,
 	// it cannot tell which are missing.
-	if recorded := len(p.status.Decisions); recorded == 0 || named < p.release.Generation-seen && recorded < api.MaxDecisions {
-		p.add(attribution.Write{Decisions: attribution.Decisions(p.decided(), p.spec)})
+	// What opens a gate is looked for even if every write has a line, since its author can rewrite that.
+	unrecorded, recorded := attribution.Decisions(p.decided(), p.spec), len(p.status.Decisions)
+	if recorded == 0 || recorded < api.MaxDecisions && (named < p.release.Generation-seen || slices.ContainsFunc(unrecorded, opensGates)) {
+		p.add(attribution.Write{Decisions: unrecorded})
 	}
 	p.recordOverride()
+}
+
+func opensGates(d api.Decision) bool {
+	return d.Verb == api.VerbApprove || d.Verb == api.VerbPromote || d.Verb == api.VerbSkip
 }
 
 // recordOverride notes that no freeze applies any more. A promotion counts as an override if the stored status showed a

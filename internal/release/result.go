@@ -7,6 +7,7 @@ import (
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/phrase"
 	"github.com/kiln-operator/kiln/internal/release/pods"
+	"github.com/kiln-operator/kiln/internal/releasestatus"
 	"github.com/kiln-operator/kiln/internal/target"
 )
 
@@ -75,7 +76,8 @@ func (p *pass) goesBackIfLost() bool {
 
 // cancelMode is how the release has been asked to end, if it has.
 func (p *pass) cancelMode() api.CancelMode {
-	if p.release.DeletionTimestamp == nil {
+	// A policy that is deleted in the foreground has its releases deleted at once. It waits for their rollbacks all the same.
+	if p.release.DeletionTimestamp == nil || p.release.Annotations[api.AnnotationRevisions] != "" && releasestatus.RollingBack(p.release) {
 		return p.spec.Cancel
 	}
 	return cmp.Or(p.spec.Cancel, p.spec.DeletionPolicy, p.pods.OnDelete)

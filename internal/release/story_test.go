@@ -38,8 +38,10 @@ type story struct {
 	// networks has one for each model, if the release has routing.
 	networks []*network
 	rivals   []*api.BatchRelease
-	classes  class.Seen
-	freezes  []*api.ReleaseFreeze
+	// refusal, if set, is what vetting has against a strategy.
+	refusal func(*api.Strategy) string
+	classes class.Seen
+	freezes []*api.ReleaseFreeze
 	// verdicts has what each check says. One that is not in it hangs.
 	verdicts map[string]question.Verdict
 	answers  map[string]question.Answer
@@ -187,6 +189,9 @@ func (s *story) pass() bool {
 		seen.Vetting = &release.Vetting{}
 		for i, wanted := range s.release.Spec.Targets {
 			seen.Vetting.Targets = append(seen.Vetting.Targets, s.vet(wanted, s.models[i]))
+		}
+		if s.refusal != nil {
+			seen.Vetting.Refusal = s.refusal(s.release.EffectiveStrategy())
 		}
 		decision = release.Decide(s.release, seen, s.now)
 	}

@@ -23,6 +23,12 @@ func WaitingReason(br *api.BatchRelease) string {
 	return waiting.Reason
 }
 
+// RollingBack reports whether a release's rollback is under way, and waits for nobody.
+func RollingBack(br *api.BatchRelease) bool {
+	return !br.Finished() && br.Status.Ending != nil && br.Status.Ending.Result == api.ResultRolledBack &&
+		!meta.IsStatusConditionTrue(br.Status.Conditions, api.ConditionWaiting)
+}
+
 // TemplateEdited reports whether someone else has changed a target's template. has says whether the workload
 // has a revision now. In a release from v1 to v2, v3 is an edit, and so is v1 once the release has written v2.
 func TemplateEdited(status api.TargetStatus, has func(revision string) bool) bool {
@@ -40,8 +46,14 @@ func Reverts(spec *api.BatchReleaseSpec, status *api.BatchReleaseStatus) bool {
 // GoesBack reports whether a release has started, and takes its targets only to their stable templates or to recently
 // released ones. No freeze stops it.
 func GoesBack(spec *api.BatchReleaseSpec, status *api.BatchReleaseStatus) bool {
-	return status.StartTime != nil && (spec.Action == api.ActionUpdate || spec.Action == api.ActionRollback) &&
+	onlyResizes := Resizes(spec) && !slices.ContainsFunc(status.Targets, func(t api.TargetStatus) bool { return t.StartRevision != t.NewRevision })
+	return status.StartTime != nil && (spec.Action == api.ActionUpdate || spec.Action == api.ActionRollback) && !onlyResizes &&
 		(status.ReturnsToRecent || !slices.ContainsFunc(status.Targets, func(t api.TargetStatus) bool { return t.NewRevision != t.StableRevision }))
+}
+
+// Resizes reports whether a release gives a target a number of replicas.
+func Resizes(spec *api.BatchReleaseSpec) bool {
+	return slices.ContainsFunc(spec.Targets, func(t api.Target) bool { return t.Replicas != nil })
 }
 
 // LeftHeld reports whether a finished release has left the target at an index held, for a person to release or roll back.

@@ -50,10 +50,10 @@ func (s Schedule) At(now time.Time) (open bool, changes time.Time) {
 	return true, closes
 }
 
-// Closes is the first time from now on at which no window is open. It is zero if that takes more than 2,000 windows in
-// a row, as with one that opens every hour for two.
+// Closes is the first time from now on at which no window is open. It is zero if that takes more windows in a row
+// than a week has minutes, as with one that opens every hour for two.
 func (s Schedule) Closes(now time.Time) time.Time {
-	for range 2000 {
+	for range 7 * 24 * 60 {
 		open, changes := s.At(now)
 		if !open {
 			return now

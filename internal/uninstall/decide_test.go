@@ -88,3 +88,11 @@ func TestBadArguments(t *testing.T) {
 		NewWithT(t).Expect(stderr.String()).To(ContainSubstring(cause))
 	}
 }
+
+func TestAHandOverShipsNoChangeThatAFreezeStops(t *testing.T) {
+	g, holiday := NewWithT(t), &api.ActiveFreeze{Name: "holiday", Reason: "nobody is on call"}
+	s := survey{workloads: []labelled{{namespace: "shop", ref: api.TargetRef{Kind: "Deployment", Name: "web"}, hold: api.HoldWatching, freeze: holiday}}}
+	g.Expect(s.refusal(handOver)).To(Succeed())
+	s.workloads[0].hold = api.HoldHeld
+	g.Expect(s.refusal(handOver)).To(MatchError(ContainSubstring("in spite of freeze holiday")))
+}

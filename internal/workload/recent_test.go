@@ -41,6 +41,16 @@ func TestTheTemplateBeforeTheStableOneIsRecentAfterAnUpgrade(t *testing.T) {
 	g.Expect(state.stableNotes("3", nil)).To(HaveKeyWithValue(api.AnnotationReleased, "1,2,3"))
 }
 
+func TestATemplateThatWasSupersededHalfwayIsNotRecent(t *testing.T) {
+	g, state := NewWithT(t), &State{Object: &Object{}}
+	for _, revision := range strings.Fields("1 2 3") {
+		state.History = append(state.History, Revision{Template: template.Template{Revision: revision}})
+	}
+	g.Expect(state.Recent("2", "3")).To(BeTrue(), "with nothing saved, the history is all there is to go by")
+	state.Stable, state.Saved.All = "1", []saved.Revision{{Template: template.Template{Revision: "1"}}}
+	g.Expect(state.stableNotes("3", nil)).To(HaveKeyWithValue(api.AnnotationReleased, "1,3"))
+}
+
 func recentOf(state *State) string {
 	var recent []string
 	for _, revision := range strings.Fields("1 2 3 4 5") {

@@ -22,7 +22,12 @@ const recentTemplates = 3
 // Recent reports whether a revision was stable shortly before another, and has not been reverted since. After releases of
 // v1, v2 and v3 and a return to v2, only v1 is: v3 would be a step forward again.
 func (s *State) Recent(revision, stable string) bool {
-	return revision != stable && slices.Contains(s.releasedUpTo(stable), revision)
+	released := s.releasedUpTo(stable)
+	if s.Stable != stable && !slices.Contains(s.Notes().Released(), stable) {
+		// The stable one went out without Kiln, so only the workload's own history tells what came before it.
+		released = append(released, s.Previous(stable))
+	}
+	return revision != stable && slices.Contains(released, revision)
 }
 
 // releasedUpTo lists the recent revisions, oldest first, and then the stable one.
@@ -31,11 +36,10 @@ func (s *State) releasedUpTo(stable string) []string {
 	if len(released) == 0 {
 		// An earlier Kiln kept no list.
 		for _, r := range slices.Backward(s.Saved.Templates()) {
-			released = append(released, r.Template.Revision)
+			if !s.Notes().Rejected(r.Template.Revision) {
+				released = append(released, r.Template.Revision)
+			}
 		}
-	}
-	if previous := s.Previous(stable); previous != "" && !slices.Contains(released, stable) && !slices.Contains(released, previous) {
-		released = append(released, previous)
 	}
 	if i := slices.Index(released, stable); i >= 0 {
 		return released[:i+1]

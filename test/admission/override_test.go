@@ -116,7 +116,7 @@ var _ = Describe("A class", inBothForms(func() {
 			return owner.Status().Patch(ctx, it.DeepCopy(), merge(`{status: {`+status+`}}`), asKiln)
 		}
 		Expect(write(`message: mine`)).To(Succeed())
-		for _, forged := range []string{`class: {checks: [a, mine]}`, `class: null`, `strategy: {checks: [{name: a, webhook: {url: "http://127.0.0.1/", secretName: hook}}]}`} {
+		for _, forged := range []string{`overridden: true`, `returnsToRecent: true`, `class: {checks: [a, mine]}`, `class: null`, `strategy: {checks: [{name: a, webhook: {url: "http://127.0.0.1/", secretName: hook}}]}`} {
 			Expect(write(forged)).To(MatchError(ContainSubstring("are written by Kiln")))
 		}
 	})

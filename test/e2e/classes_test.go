@@ -58,7 +58,8 @@ var _ = Describe("One standard for many teams", Label("policy", "classes"), func
 		Expect(podsByBatch(web, r)).To(Equal(map[int]int{1: 1, 2: 1, 3: 2}))
 
 		By("making a hand-made release take the gates")
-		Expect(pluginRun(0, "start deployment/web --image %s --batches 100%% --name mine %s", V3, dev)).To(ContainSubstring("takes the place of this release's batches"))
+		Expect(pluginRun(0, "plan deployment/web --image %s --batches 100%% %s", V3, dev)).To(ContainSubstring("takes the place of this release's batches"))
+		pluginRun(0, "start deployment/web --image %s --batches 100%% --name mine %s", V3, dev)
 		mine := c.ReleaseNamed("mine")
 		Expect(mine.AwaitGate(1, api.GateFinish).Strategy.Batches).To(HaveLen(2))
 		Expect(web.Images()).To(Equal(Counts{V2: 3, V3: 1}))
@@ -146,6 +147,7 @@ var _ = Describe("One standard for many teams", Label("policy", "classes"), func
 
 		applyClusterPolicy("required: true")
 		Expect(own.awaitStalled(api.WorkloadConflict)).To(ContainSubstring("which is required"))
+		Eventually(agent.Traces).Should(ContainElement(HaveSuffix(p.name)))
 		p.expectWatched(agent)
 
 		By("naming whoever breaks the glass")
@@ -156,6 +158,7 @@ var _ = Describe("One standard for many teams", Label("policy", "classes"), func
 
 		c.Kubectl("label", "namespace", c.Namespace, "spec-")
 		p.awaitGone()
+		Eventually(agent.Traces).Should(ContainElement(HaveSuffix("=" + own.name)))
 		own.expectWatched(agent)
 		web.ExpectHandedBack()
 	})

@@ -76,11 +76,11 @@ spec:
   # The right is cluster-wide, so that not even someone with every right in one namespace has it.
   - expression: >-
       !variables.ofStatus ||
-      variables.new.?status.?class.orValue({}) == variables.old.?status.?class.orValue({}) &&
-        variables.new.?status.?strategy.orValue({}) == variables.old.?status.?strategy.orValue({}) ||
+      ['class', 'strategy', 'freeze', 'overridden', 'returnsToRecent'].all(key,
+        variables.new.?status[?key].orValue({}) == variables.old.?status[?key].orValue({})) ||
       authorizer.group('release.kiln.dev').resource('releaseclasses').subresource('status').check('update').allowed()
     reason: Forbidden
-    message: status.class and status.strategy are written by Kiln; leave them as they are
+    message: class, strategy, freeze, overridden and returnsToRecent in a status are written by Kiln; leave them as they are
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -30,6 +30,8 @@ spec:
   matchConditions:
   - name: is-required
     expression: params.spec.?required.orValue(false) && !has(params.metadata.deletionTimestamp)
+  - name: not-the-operator
+    expression: "!authorizer.group('rights.kiln.dev').resource('checks').namespace(request.namespace).check('skip').allowed()"
   variables:
   - name: new
     expression: dyn(object.metadata.?labels.orValue({}))
@@ -49,6 +51,7 @@ spec:
     expression: string(variables.old[?'kiln.dev/hold'].orValue(''))
   - name: protected
     expression: variables.was in ['watching', 'held'] && variables.matches[1]
+  # It must not ask the authorizer, which a message and an audit annotation do not have.
   # The hold rule lets a write with the field manager kiln end a hold. The plugin makes such writes as dry runs.
   - name: act
     expression: >-
@@ -57,14 +60,12 @@ spec:
         'labelling it kiln.dev/hold=off' :
       !variables.protected ? '' :
       !variables.matches[2] ? 'changing its labels so that it is no longer selected' :
-      request.?options.?fieldManager.orValue('') == 'kiln' && !request.?dryRun.orValue(false) &&
-        !authorizer.group('rights.kiln.dev').resource('checks').namespace(request.namespace).check('skip').allowed() ?
+      request.?options.?fieldManager.orValue('') == 'kiln' && !request.?dryRun.orValue(false) ?
         'writing it as the field manager kiln' : ''
   - name: allowed
     expression: >-
       variables.act == '' ||
-      authorizer.group('release.kiln.dev').resource('batchreleases').namespace(request.namespace).check('override').allowed() ||
-      authorizer.group('rights.kiln.dev').resource('checks').namespace(request.namespace).check('skip').allowed()
+      authorizer.group('release.kiln.dev').resource('batchreleases').namespace(request.namespace).check('override').allowed()
   validations:
   - expression: variables.allowed
     reason: Forbidden

@@ -236,11 +236,11 @@
         + ' does not have'
       reason: Forbidden
     - expression: |-
-        !variables.ofStatus || variables.new.?status.?class.orValue({}) == variables.old.?status.?class.orValue({}) &&
-          variables.new.?status.?strategy.orValue({}) == variables.old.?status.?strategy.orValue({}) ||
+        !variables.ofStatus || ['class', 'strategy', 'freeze', 'overridden', 'returnsToRecent'].all(key,
+          variables.new.?status[?key].orValue({}) == variables.old.?status[?key].orValue({})) ||
         authorizer.group('release.kiln.dev').resource('releaseclasses').subresource('status').check('update').allowed()
-      message: status.class and status.strategy are written by Kiln; leave them as
-        they are
+      message: class, strategy, freeze, overridden and returnsToRecent in a status
+        are written by Kiln; leave them as they are
       reason: Forbidden
     variables:
     - expression: 'object == null ? dyn({}) : dyn(object)'
@@ -303,6 +303,8 @@
     matchConditions:
     - expression: params.spec.?required.orValue(false) && !has(params.metadata.deletionTimestamp)
       name: is-required
+    - expression: '!authorizer.group(''rights.kiln.dev'').resource(''checks'').namespace(request.namespace).check(''skip'').allowed()'
+      name: not-the-operator
     matchConstraints:
       matchPolicy: Exact
       objectSelector:
@@ -365,12 +367,10 @@
     - expression: |-
         !variables.matches[0] ? '' : variables.new[?'kiln.dev/hold'].orValue('') == 'off' && variables.was != 'off' && (variables.protected || variables.matches[2]) ?
           'labelling it kiln.dev/hold=off' :
-        !variables.protected ? '' : !variables.matches[2] ? 'changing its labels so that it is no longer selected' : request.?options.?fieldManager.orValue('') == 'kiln' && !request.?dryRun.orValue(false) &&
-          !authorizer.group('rights.kiln.dev').resource('checks').namespace(request.namespace).check('skip').allowed() ?
+        !variables.protected ? '' : !variables.matches[2] ? 'changing its labels so that it is no longer selected' : request.?options.?fieldManager.orValue('') == 'kiln' && !request.?dryRun.orValue(false) ?
           'writing it as the field manager kiln' : ''
       name: act
     - expression: variables.act == '' || authorizer.group('release.kiln.dev').resource('batchreleases').namespace(request.namespace).check('override').allowed()
-        || authorizer.group('rights.kiln.dev').resource('checks').namespace(request.namespace).check('skip').allowed()
       name: allowed
 - apiVersion: admissionregistration.k8s.io/v1
   kind: ValidatingAdmissionPolicyBinding

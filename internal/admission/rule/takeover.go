@@ -10,13 +10,15 @@ import (
 func TakeOver(w Write) {
 	note := annotation(v1alpha1.AnnotationTakenOverBy)
 	noted := note.value(w.Object) != nil || note.value(w.Old) != nil
+	user := w.User
+	if holdOf(w.Old) == v1alpha1.HoldOff {
+		user = note.text(w.Old)
+	}
 	switch off := holdOf(w.Object) == v1alpha1.HoldOff; {
 	case !noted && (!off || !strings.HasPrefix(label(v1alpha1.LabelPolicy).text(w.Old), v1alpha1.ManagedPolicyPrefix)):
-	case !off:
+	case !off || user == "":
 		note.remove(w.Object)
-	case holdOf(w.Old) == v1alpha1.HoldOff:
-		note.restore(w.Object, w.Old)
 	default:
-		note.set(w.Object, w.User)
+		note.set(w.Object, user)
 	}
 }

@@ -10,11 +10,13 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/check"
+	"github.com/kiln-operator/kiln/internal/class"
 	"github.com/kiln-operator/kiln/internal/cli/kube"
 	"github.com/kiln-operator/kiln/internal/egress"
 	"github.com/kiln-operator/kiln/internal/plan"
@@ -85,6 +87,7 @@ func Policy(ctx context.Context, client *kube.Client, rp *api.ReleasePolicy) ([]
 	for _, refs := range groups {
 		spec := api.BatchReleaseSpec{Targets: policy.TargetsFor(rp, refs), Strategy: policy.StrategyFor(rp, refs), ClassName: rp.Spec.ClassName}
 		p := &previewer{client: client, br: &api.BatchRelease{Spec: spec}, policy: true}
+		policy.NoteRouting(rp, p.br)
 		p.report = view.Plan{Name: rp.Name, Policy: true, Warnings: slices.Clone(warnings)}
 		report, err := p.run(ctx)
 		if err != nil {
@@ -179,16 +182,8 @@ func (p *previewer) decide(ctx context.Context) error {
 	if err := check.NewRunner(egress.Guard{}, nil, nil).Validate(p.br.EffectiveStrategy().Checks); err != nil {
 		return workload.Refusal(err.Error())
 	}
-	warnings := slices.Clone(p.report.Warnings)
-	if err := p.pass(ctx); err != nil {
+	if err := p.passes(ctx); err != nil {
 		return err
-	}
-	if s := p.br.Status; s.Strategy != nil && s.Ending == nil {
-		// As in the operator, the first pass has only found the strategy.
-		p.report.Warnings = warnings
-		if err := p.pass(ctx); err != nil {
-			return err
-		}
 	}
 	ending, s := p.br.Status.Ending, *p.br.EffectiveStrategy()
 	switch {
@@ -216,6 +211,37 @@ func (p *previewer) decide(ctx context.Context) error {
 	r.Warnings = append(r.Warnings, p.br.Status.Warnings...)
 	p.warnOfStrategy()
 	return errors.Join(p.warnOfFreeze(ctx), p.warnOfLoad())
+}
+
+// passes goes on until the release has been vetted with the strategy that it would run with, as the operator does.
+func (p *previewer) passes(ctx context.Context) error {
+	warnings, status := p.report.Warnings, &p.br.Status
+	for {
+		vetted := status.Strategy
+		p.report.Warnings = slices.Clone(warnings)
+		err := p.pass(ctx)
+		if errors.As(err, new(workload.Refusal)) && vetted == nil && p.copyClass(ctx) {
+			continue
+		}
+		if err != nil || status.Ending != nil || equality.Semantic.DeepEqual(vetted, status.Strategy) {
+			return err
+		}
+	}
+}
+
+// copyClass gives the release its class before it is vetted, and reports whether it has one.
+func (p *previewer) copyClass(ctx context.Context) bool {
+	var labels []map[string]string
+	for _, t := range p.br.Spec.Targets {
+		if found, _, err := p.client.Get(ctx, t.TargetRef); err == nil && found != nil {
+			labels = append(labels, found.GetLabels())
+		}
+	}
+	if seen, err := p.client.ClassesFor(ctx, &p.br.Spec, labels); err == nil {
+		result, _ := class.Resolve(class.RequestOf(p.br, class.Forward, p.br.Spec.Override), seen)
+		p.br.Status.Strategy, p.br.Status.Class = result.Strategy, result.Class
+	}
+	return p.br.Status.Strategy != nil
 }
 
 // pass reads the targets and the classes, and decides once. Freezes are left out, as they would leave no plan to show.
