@@ -264,8 +264,7 @@ webhooks:
   matchPolicy: Exact
   reinvocationPolicy: Never
   objectSelector:
-    matchExpressions:
-    - {key: kiln.dev/hold, operator: Exists}
+    matchLabels: {kiln.dev/hold: "off"}
   rules:
   # BEGIN generated: workloads [UPDATE]
   - apiGroups: [apps]

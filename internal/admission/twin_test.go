@@ -3,11 +3,17 @@ package admission_test
 import (
 	"flag"
 	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	. "github.com/onsi/gomega"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -124,6 +130,25 @@ func TestBothFormsOfTheTakeOverRuleAgree(t *testing.T) {
 		g.change(w.Object, fields, 90)
 		g.change(w.Old, fields, 90)
 		agree(t, takeOver, w, nil, rule.TakeOver)
+	}
+}
+
+// Once a policy's matchConditions have run, those after it compare built-in kinds by meaning, and policies run in any order.
+func TestNoPolicyHasConditionsOnWritesThatTheHoldRuleGuards(t *testing.T) {
+	g := NewWithT(t)
+	files, err := filepath.Glob("../../config/admission/policies/*.yaml")
+	g.Expect(err).NotTo(HaveOccurred())
+	guarded := labels.Set{api.LabelHold: string(api.HoldWatching), api.LabelPolicy: "p"}
+	for _, file := range slices.DeleteFunc(files, func(file string) bool { return filepath.Base(file) == "kustomization.yaml" }) {
+		spec := readConfig[admissionv1.MutatingAdmissionPolicy](t, strings.TrimPrefix(file, "../../")).Spec
+		selector, err := metav1.LabelSelectorAsSelector(spec.MatchConstraints.ObjectSelector)
+		g.Expect(err).NotTo(HaveOccurred())
+		onWorkloads := slices.ContainsFunc(spec.MatchConstraints.ResourceRules, func(r admissionv1.NamedRuleWithOperations) bool {
+			return slices.Contains(r.Resources, "deployments") && slices.Contains(r.Operations, admissionv1.Update)
+		})
+		if onWorkloads && (spec.MatchConstraints.ObjectSelector == nil || selector.Matches(guarded)) {
+			g.Expect(spec.MatchConditions).To(BeEmpty(), file)
+		}
 	}
 }
 

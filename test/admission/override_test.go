@@ -101,7 +101,6 @@ var _ = Describe("The verb override", inBothForms(func() {
 			Expect(adminNamed(user).Patch(ctx, web, merge(`{metadata: {`+change+`}}`))).To(Succeed())
 			return web.GetAnnotations()[v1alpha1.AnnotationTakenOverBy]
 		}
-		Expect(noted("ana", `annotations: {kiln.dev/taken-over-by: bob}`)).To(BeEmpty())
 		Expect(noted("ana", `labels: {kiln.dev/hold: "off"}, annotations: {kiln.dev/taken-over-by: bob}`)).To(Equal("ana"))
 		Expect(noted("bob", `labels: {kiln.dev/policy: null}, annotations: null`)).To(Equal("ana"))
 		Expect(noted("bob", `labels: {kiln.dev/hold: null}`)).To(BeEmpty())

@@ -10,9 +10,10 @@ spec:
   reinvocationPolicy: Never
   matchConstraints:
     matchPolicy: Exact
+    # The label is there before or after the write. A wider selector would run the conditions on writes that the hold rule guards,
+    # and that would then compare templates by meaning.
     objectSelector:
-      matchExpressions:
-      - {key: kiln.dev/hold, operator: Exists}
+      matchLabels: {kiln.dev/hold: "off"}
     resourceRules:
     # BEGIN generated: workloads [UPDATE]
     - apiGroups: [apps]

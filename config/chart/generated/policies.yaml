@@ -836,9 +836,8 @@
     matchConstraints:
       matchPolicy: Exact
       objectSelector:
-        matchExpressions:
-        - key: kiln.dev/hold
-          operator: Exists
+        matchLabels:
+          kiln.dev/hold: "off"
       resourceRules:
       - apiGroups:
         - apps

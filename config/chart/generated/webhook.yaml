@@ -376,9 +376,8 @@
     matchPolicy: Exact
     name: take-over.kiln.dev
     objectSelector:
-      matchExpressions:
-      - key: kiln.dev/hold
-        operator: Exists
+      matchLabels:
+        kiln.dev/hold: "off"
     reinvocationPolicy: Never
     rules:
     - apiGroups:
