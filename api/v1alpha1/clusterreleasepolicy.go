@@ -6,8 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// ManagedPolicyPrefix, followed by the name of a ClusterReleasePolicy, is the name of the ReleasePolicy that it keeps in
-// each namespace.
+// ManagedPolicyPrefix goes before the name of a ClusterReleasePolicy, to name the ReleasePolicy that it keeps in each namespace.
 const ManagedPolicyPrefix = "cluster-"
 
 // MaxListedNamespaces is the most entries in a ClusterReleasePolicy's status.policies.

@@ -63,9 +63,9 @@ func TestASuspendedPolicyStartsNothing(t *testing.T) {
 	g.Expect(w.settle()).To(HaveLen(1))
 }
 
-func managed(name string, required bool, age time.Duration) *api.ReleasePolicy {
+func managed(required bool, age time.Duration) *api.ReleasePolicy {
 	rp := &api.ReleasePolicy{Spec: api.ReleasePolicySpec{Selector: &api.Selector{}}, ObjectMeta: metav1.ObjectMeta{
-		Name: api.ManagedPolicyPrefix + name, Labels: map[string]string{api.LabelClusterPolicy: name}, CreationTimestamp: metav1.NewTime(start.Add(-age)),
+		Name: api.ManagedPolicyPrefix + "prod", Labels: map[string]string{api.LabelClusterPolicy: "prod"}, CreationTimestamp: metav1.NewTime(start.Add(-age)),
 	}}
 	if required {
 		rp.Labels[api.LabelRequired] = "true"
@@ -75,7 +75,7 @@ func managed(name string, required bool, age time.Duration) *api.ReleasePolicy {
 
 func TestATeamsPolicyWinsUnlessTheClusterPolicyIsRequired(t *testing.T) {
 	g, w := NewWithT(t), newWorld(``, "web")
-	w.rivals = []*api.ReleasePolicy{managed("prod", false, time.Hour)}
+	w.rivals = []*api.ReleasePolicy{managed(false, time.Hour)}
 	w.get("web").Labels[api.LabelPolicy] = "cluster-prod"
 	g.Expect(w.decide().Goals).To(ConsistOf(policy.Goal{Ref: ref("web"), Policy: "shop"}))
 	w.watch("web")
@@ -84,7 +84,7 @@ func TestATeamsPolicyWinsUnlessTheClusterPolicyIsRequired(t *testing.T) {
 	// The same, as the other sees it.
 	w.policy, w.rivals[0] = w.rivals[0], w.policy
 	g.Expect(w.decide()).To(And(HaveField("Goals", BeEmpty()), HaveField("Status.Workloads", BeEmpty()), HaveField("Status.Watched", BeZero())))
-	w.policy = managed("prod", true, 0)
+	w.policy = managed(true, 0)
 	g.Expect(w.decide().Goals).To(ConsistOf(policy.Goal{Ref: ref("web"), Policy: "cluster-prod"}))
 
 	w.policy, w.rivals[0] = w.rivals[0], w.policy
@@ -93,7 +93,7 @@ func TestATeamsPolicyWinsUnlessTheClusterPolicyIsRequired(t *testing.T) {
 }
 
 func TestACopyOfAManagedPolicyIsATeamsOwn(t *testing.T) {
-	original, copied := managed("prod", false, time.Hour), managed("prod", true, 0)
+	original, copied := managed(false, time.Hour), managed(true, 0)
 	copied.Name = "mine"
 	NewWithT(t).Expect(policy.OwnerAmong([]*api.ReleasePolicy{original, copied}, ref("web"), nil)).To(And(Equal(copied), HaveField("Required()", false)))
 }

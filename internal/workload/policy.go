@@ -52,14 +52,22 @@ func (s *Session) Arm(ctx context.Context, state *State, policy, earlier string)
 		return err
 	}
 	maps.Copy(labels, unlockLabels())
+	var cleanUp Write
 	// A person took it over with 2 of 10 pods new, and its fields are still borrowed. To watch it would return
 	// them, and its controller would update the other 8.
 	if recreated || mutated || hasBorrowedFields(state.Object.Labels, state.Object.Annotations) && !state.AtRest(stable) {
 		labels[api.LabelHold] = string(api.HoldHeld)
 	} else {
 		labels[api.LabelHold], labels[api.LabelAfterRelease] = string(api.HoldWatching), ""
+		// A takeover leaves the name of the person on a ReplicaSet.
+		if state.CopyingAuthors {
+			return ErrStale
+		}
+		if state.Leftovers && state.Hold == api.HoldNone {
+			cleanUp = state.driver.CleanUp()
+		}
 	}
-	return x.run(ctx, editWorkload{edits: append(state.Object.SetLabels(labels), holdEdits(state.Object, nil)...)})
+	return x.run(ctx, InOrder{cleanUp, editWorkload{edits: append(state.Object.SetLabels(labels), holdEdits(state.Object, nil)...)}})
 }
 
 // PausedByOwner says how the workload's owner keeps its template from going out, if they do, and how to go on.

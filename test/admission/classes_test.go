@@ -144,7 +144,7 @@ var _ = Describe("A selector", inBothForms(func() {
 		for rights, kept := range map[*[]string]bool{&builtInKinds: true, &everyKind: false} {
 			edited := it.DeepCopy()
 			Expect(userWith(*rights...).Patch(ctx, edited, merge(`{metadata: {annotations: null}}`))).To(Succeed())
-			Expect(len(edited.GetAnnotations()) > 0).To(Equal(kept))
+			Expect(edited.GetAnnotations()[v1alpha1.AnnotationWithoutKruise] != "").To(Equal(kept))
 		}
 	})
 
