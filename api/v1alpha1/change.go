@@ -26,7 +26,8 @@ type Change struct {
 	// +optional
 	Images []ImageChange `json:"images,omitempty"`
 
-	// paths lists the first twelve other fields that differ, such as `spec.containers[app].env[MODE]`.
+	// paths lists the first twelve other fields that differ, such as `spec.containers[app].env[MODE]`. The keys of
+	// config that is released with the pods come first, such as `configmap/app[timeout]`.
 	// +kubebuilder:validation:MaxItems=12
 	// +listType=atomic
 	// +optional

@@ -13,7 +13,7 @@ const MaxPolicyWorkloads = 256
 // state among the workloads sets the policy's conditions, and is their reason.
 //
 // +kubebuilder:validation:MaxLength=16
-// +kubebuilder:validation:Enum=Missing;Arming;Unprotected;TakenOver;Conflict;Pending;Releasing;RolledBack;Rejected;Stopped;Refused;Leaving;Paused;Bypassed;Mutated;Suspended
+// +kubebuilder:validation:Enum=Missing;Arming;Unprotected;TakenOver;Conflict;Pending;Releasing;RolledBack;Rejected;Stopped;Refused;Leaving;Paused;Bypassed;Mutated;Suspended;ConfigBlocked
 type WorkloadState string
 
 // The states.
@@ -37,7 +37,8 @@ const (
 	// WorkloadReleasing means that the workload has an unfinished release.
 	WorkloadReleasing WorkloadState = "Releasing"
 	// WorkloadRolledBack means that the policy's release was rolled back, so the workload runs its stable template
-	// and not the one that was applied. The next template, or any edit of the policy, clears this.
+	// and not the one that was applied. The next template, or any edit of the policy, clears this, unless a ConfigMap
+	// or Secret of spec.config still has the content that was rolled back.
 	WorkloadRolledBack WorkloadState = "RolledBack"
 	// WorkloadRejected means that the held template was rolled back before, so the policy does not release it
 	// again. Apply another template, or release this one with kubectl kiln start.
@@ -62,6 +63,9 @@ const (
 	WorkloadMutated WorkloadState = "Mutated"
 	// WorkloadSuspended means that a change is held, and gets no release while the policy's spec.suspend is set.
 	WorkloadSuspended WorkloadState = "Suspended"
+	// WorkloadConfigBlocked means that a ConfigMap or Secret which spec.config covers is missing or cannot be copied. No
+	// change of the workload is released until that is corrected.
+	WorkloadConfigBlocked WorkloadState = "ConfigBlocked"
 )
 
 // ReleasePolicyStatus says which of a policy's workloads have a change in progress or need attention.

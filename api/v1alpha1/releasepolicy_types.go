@@ -42,6 +42,12 @@ type ReleasePolicySpec struct {
 	// +optional
 	ClassName ObjectName `json:"className,omitempty"`
 
+	// config has a change of a ConfigMap go out in batches too, and go back with the pods. `{}` covers every ConfigMap that
+	// the pod templates refer to. Kiln gives each pod immutable copies, and never changes the originals. Adding or removing
+	// this field costs one release of each workload that refers to any.
+	// +optional
+	Config *Config `json:"config,omitempty"`
+
 	// suspend holds changes and creates no release, until it is false again. Releases that exist go on.
 	// +optional
 	Suspend bool `json:"suspend,omitempty"`

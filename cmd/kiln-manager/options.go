@@ -34,7 +34,7 @@ type options struct {
 	admission admission.Options
 
 	destinations, checkDestinations egress.Guard
-	allowMissingRights              bool
+	allowMissingRights, copySecrets bool
 }
 
 // bindFlags adds to --kubeconfig, which controller-runtime has put on the command line.
@@ -56,6 +56,7 @@ func (o *options) bindFlags(flags *flag.FlagSet) {
 		})
 	flags.StringVar(&o.classNamespace, "class-namespace", "kiln-system",
 		"The namespace of the Secrets and CronJobs that ReleaseClasses name. The policy kiln-rights must name the same.")
+	flags.BoolVar(&o.copySecrets, "copy-secrets", false, "Copy the Secrets that a policy names in spec.config.secrets. It needs the rights to create, patch and delete Secrets.")
 	flags.BoolVar(&o.leaderElect, "leader-elect", false, "Work only while holding the lease, so that several replicas can run.")
 	flags.StringVar(&o.leaseNamespace, "leader-election-namespace", "", "The namespace of the lease. The default is the pod's own.")
 	flags.DurationVar(&o.leaseDuration, "leader-election-lease-duration", 15*time.Second, "How long a standby waits for a leader that has gone silent.")

@@ -26,6 +26,7 @@ import (
 	"github.com/kiln-operator/kiln/internal/controller/batchrelease"
 	"github.com/kiln-operator/kiln/internal/controller/catalog"
 	"github.com/kiln-operator/kiln/internal/controller/clusterreleasepolicy"
+	"github.com/kiln-operator/kiln/internal/controller/configcopies"
 	"github.com/kiln-operator/kiln/internal/controller/hold"
 	"github.com/kiln-operator/kiln/internal/controller/leftover"
 	"github.com/kiln-operator/kiln/internal/controller/releaseclass"
@@ -66,12 +67,13 @@ func run(ctx context.Context, o options) error {
 		}),
 		releasepolicy.Setup(ctx, mgr, releasepolicy.Options{
 			Shard: o.shard, Cluster: local, Inventory: workloads, Events: events, Checks: checks, Catalog: clusterWide,
-			Supervisor: supervise("releasepolicy"),
+			CopySecrets: o.copySecrets, Supervisor: supervise("releasepolicy"),
 		}),
 		clusterreleasepolicy.Setup(ctx, mgr, o.shard, o.namespaces, clusterWide, supervise("clusterreleasepolicy")),
 		releaseclass.Setup(mgr, o.shard, clusterWide, checks, supervise("releaseclass")),
 		releasefreeze.Setup(mgr, o.shard, clusterWide, supervise("releasefreeze")),
 		hold.Setup(ctx, mgr, local, workloads, events, o.namespaces, supervise("hold")),
+		configcopies.Setup(mgr, local, workloads, o.copySecrets, supervise("configcopies")),
 		leftover.Setup(mgr, local, services, supervise("leftover")),
 		mgr.Add(workloads),
 		registerFleetMetrics(mgr, workloads, o),

@@ -50,6 +50,8 @@ rbac:
   # Let the manager work while the policies that check the rights of a release's author are missing.
   # Whoever may write a release then has the manager's rights.
   allowMissingPolicies: false
+  # Let the manager create and delete Secrets, which spec.config.secrets of a policy needs.
+  copySecrets: false
 
 # For a cluster whose workloads are released by a Kiln in another cluster.
 remote:

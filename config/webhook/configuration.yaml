@@ -5,6 +5,33 @@ kind: MutatingWebhookConfiguration
 metadata:
   name: kiln
 webhooks:
+# This comes first, so that hold.kiln.dev sees an unchanged manifest as unchanged. It fails open: a watched workload that loses
+# its copies is held, and gets them again from the operator.
+- name: keep-config.kiln.dev
+  admissionReviewVersions: [v1]
+  clientConfig:
+    service: {name: kiln-webhook, namespace: kiln-system, path: /keep-config}
+  sideEffects: None
+  failurePolicy: Ignore
+  timeoutSeconds: 2
+  matchPolicy: Exact
+  reinvocationPolicy: IfNeeded
+  objectSelector:
+    matchExpressions:
+    - {key: kiln.dev/has-config-copies, operator: Exists}
+  rules:
+  # BEGIN generated: workloads [UPDATE]
+  - apiGroups: [apps]
+    apiVersions: [v1]
+    operations: [UPDATE]
+    resources: [deployments, statefulsets, daemonsets]
+    scope: Namespaced
+  - apiGroups: [apps.kruise.io]
+    apiVersions: ["*"]
+    operations: [UPDATE]
+    resources: [clonesets, statefulsets, daemonsets]
+    scope: Namespaced
+  # END generated
 # This and route.kiln.dev fail closed. Their conditions leave out what must work while the manager is down.
 - name: hold.kiln.dev
   admissionReviewVersions: [v1]
@@ -237,6 +264,25 @@ webhooks:
     expression: >-
       object.metadata.?ownerReferences.orValue([]).exists(o, o.kind in ['ReplicaSet', 'StatefulSet', 'DaemonSet', 'CloneSet'])
     # END generated
+# A pod that misses this gets the originals, as it would without Kiln. To fail closed would keep a lost pod from being replaced.
+- name: config.kiln.dev
+  admissionReviewVersions: [v1]
+  clientConfig:
+    service: {name: kiln-webhook, namespace: kiln-system, path: /config}
+  sideEffects: None
+  failurePolicy: Ignore
+  timeoutSeconds: 5
+  matchPolicy: Exact
+  reinvocationPolicy: IfNeeded
+  objectSelector:
+    matchExpressions:
+    - {key: kiln.dev/config, operator: Exists}
+  rules:
+  - apiGroups: [""]
+    apiVersions: [v1]
+    operations: [CREATE]
+    resources: [pods]
+    scope: Namespaced
 - name: gate.kiln.dev
   admissionReviewVersions: [v1]
   clientConfig:

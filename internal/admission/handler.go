@@ -22,7 +22,9 @@ type handler func(ctx context.Context, namespace string, w rule.Write) error
 // handlers are keyed by the paths that config/webhook/configuration.yaml names.
 func handlers(p params) map[string]handler {
 	return map[string]handler{
+		"/config":         withoutParams(rule.Config),
 		"/hold":           withoutParams(rule.Hold),
+		"/keep-config":    withoutParams(rule.KeepConfig),
 		"/keep-revision":  withoutParams(rule.KeepRevision),
 		"/pin":            p.pin,
 		"/record":         withoutParams(rule.Record),

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,6 +20,7 @@ import (
 	"github.com/kiln-operator/kiln/internal/next"
 	"github.com/kiln-operator/kiln/internal/releasestatus"
 	"github.com/kiln-operator/kiln/internal/template"
+	"github.com/kiln-operator/kiln/internal/workload/copies"
 	"github.com/kiln-operator/kiln/internal/workload/kinds"
 )
 
@@ -34,7 +36,9 @@ type targetDiff struct {
 	FromRevision string `json:"fromRevision,omitempty"`
 	ToRevision   string `json:"toRevision,omitempty"`
 	Diff         string `json:"diff,omitempty"`
-	Error        string `json:"error,omitempty"`
+	// Config has an entry for each ConfigMap or Secret whose copy changes.
+	Config []configDiff `json:"config,omitempty"`
+	Error  string       `json:"error,omitempty"`
 }
 
 func newDiff(e *env) *cobra.Command {
@@ -45,7 +49,8 @@ func newDiff(e *env) *cobra.Command {
 Given a workload, it shows that workload's part in its unfinished release, or else in its last one.
 
 Unlike the release's status, the diff has values, such as those of environment variables. It is read
-from the workload's revisions with your own rights, and can be shown for as long as those are kept.`,
+from the workload's revisions with your own rights, and can be shown for as long as those are kept.
+Config that is released with the pods follows. Of a Secret, only the keys are named.`,
 		Example: "  kubectl kiln diff deployment/web",
 		Args:    subjects(1, 1),
 		RunE:    func(cmd *cobra.Command, args []string) error { return e.diff(cmd.Context(), args[0]) },
@@ -82,10 +87,10 @@ func (e *env) diff(ctx context.Context, arg string) error {
 		d := targetDiff{Target: asked.String(), FromRevision: comparedWith(status), ToRevision: status.NewRevision}
 		if d.FromRevision == d.ToRevision {
 			e.say("Release %s does not change the template of %s", br.Name, d.Target)
-		} else if d.Diff, err = diffOf(ctx, client, asked, status); err != nil {
+		} else if err := d.read(ctx, client, asked, status); err != nil {
 			d.Error, failed = err.Error(), append(failed, fmt.Errorf("the change of %s cannot be shown: %w%s", d.Target, err, recorded(status.Change)))
 		} else if e.output == "" {
-			fmt.Fprint(e.Out, render.Diff(d.Diff, e.renderOptions()))
+			d.show(e)
 		}
 		all.Targets = append(all.Targets, d)
 	}
@@ -103,17 +108,17 @@ func comparedWith(t api.TargetStatus) string {
 	return t.StableRevision
 }
 
-func diffOf(ctx context.Context, client *kube.Client, asked api.Target, status api.TargetStatus) (string, error) {
+func (d *targetDiff) read(ctx context.Context, client *kube.Client, asked api.Target, status api.TargetStatus) error {
 	cluster, err := client.Cluster(ctx, asked.Cluster)
 	if err != nil {
-		return "", err
+		return err
 	}
 	object, _, err := client.Get(ctx, asked.TargetRef)
 	switch {
 	case err != nil:
-		return "", unreadable(err)
+		return unreadable(err)
 	case object == nil:
-		return "", errors.New("the workload has been deleted, and its revisions with it")
+		return errors.New("the workload has been deleted, and its revisions with it")
 	}
 	from, to := comparedWith(status), status.NewRevision
 	found, err := kinds.For(asked.GroupKind()).FindTemplates(ctx, cluster, object, from, to, status.StartRevision)
@@ -123,23 +128,40 @@ func diffOf(ctx context.Context, client *kube.Client, asked api.Target, status a
 	if start := found[status.StartRevision]; found[to].Revision == "" && start.Revision != "" && (len(asked.Images) > 0 || asked.Patch != "") {
 		changed, err := start.Change(asked)
 		if err != nil {
-			return "", err
+			return err
 		}
 		if found[to] = changed; changed.Revision != to {
 			toNote = ", without what the API server and admission rules add"
 		}
 	}
 	if missing := slices.DeleteFunc([]string{from, to}, func(revision string) bool { return found[revision].Revision != "" }); len(missing) > 0 {
-		return "", cmp.Or(unreadable(err), fmt.Errorf("the workload no longer keeps revision %s", strings.Join(missing, " or ")))
+		return cmp.Or(unreadable(err), fmt.Errorf("the workload no longer keeps revision %s", strings.Join(missing, " or ")))
 	}
-	d := difflib.UnifiedDiff{FromFile: asked.String(), FromDate: "revision " + from, ToFile: asked.String(), ToDate: "revision " + to + toNote, Context: 3}
-	if d.A, err = yamlLines(found[from]); err != nil {
-		return "", err
+	for _, swap := range found[from].Swaps(found[to]) {
+		d.Config = append(d.Config, diffOfConfig(ctx, copies.Store{Cluster: cluster, Namespace: object.Namespace}, swap, status.Change))
 	}
-	if d.B, err = yamlLines(found[to]); err != nil {
-		return "", err
+	unified := difflib.UnifiedDiff{FromFile: asked.String(), FromDate: "revision " + from, ToFile: asked.String(), ToDate: "revision " + to + toNote, Context: 3}
+	if unified.A, err = templateLines(found[from]); err != nil {
+		return err
 	}
-	return difflib.GetUnifiedDiffString(d)
+	if unified.B, err = templateLines(found[to]); err != nil {
+		return err
+	}
+	d.Diff, err = difflib.GetUnifiedDiffString(unified)
+	return err
+}
+
+func (d *targetDiff) show(e *env) {
+	if d.Diff != "" {
+		fmt.Fprint(e.Out, render.Diff(d.Diff, e.renderOptions()))
+	}
+	for _, c := range d.Config {
+		if c.Diff != "" {
+			fmt.Fprint(e.Out, render.Diff(c.Diff, e.renderOptions()))
+		} else {
+			e.say("%s changes %s", d.Target, strings.Join(c.Paths, ", "))
+		}
+	}
 }
 
 func unreadable(err error) error {
@@ -149,8 +171,17 @@ func unreadable(err error) error {
 	return err
 }
 
-func yamlLines(t template.Template) ([]string, error) {
-	raw, err := t.MarshalJSON()
+// templateLines leaves out the names of the copies of config, whose content is shown instead.
+func templateLines(t template.Template) ([]string, error) {
+	t, err := t.WithCopies(nil, false)
+	if err != nil {
+		return nil, err
+	}
+	return yamlLines(t)
+}
+
+func yamlLines[T template.Template | map[string]string](value T) ([]string, error) {
+	raw, err := json.Marshal(value)
 	if err != nil {
 		return nil, err
 	}

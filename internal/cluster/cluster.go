@@ -12,6 +12,7 @@ import (
 	autoscalingv1 "k8s.io/client-go/kubernetes/typed/autoscaling/v1"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	policyv1 "k8s.io/client-go/kubernetes/typed/policy/v1"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
 	"github.com/kiln-operator/kiln/internal/document"
@@ -24,6 +25,7 @@ type Cluster struct {
 	Documents document.Server
 	// Dynamic is for writing back a whole object, of which a document may not have every field.
 	Dynamic     dynamic.Interface
+	Metadata    metadata.Interface
 	Core        corev1.CoreV1Interface
 	Apps        appsv1.AppsV1Interface
 	Autoscaling autoscalingv1.AutoscalingV1Interface
@@ -49,6 +51,9 @@ func connect(ctx context.Context, config *rest.Config, client *http.Client) (*Cl
 	c := &Cluster{ctx: ctx}
 	var err error
 	if c.Dynamic, err = dynamic.NewForConfigAndClient(config, client); err != nil {
+		return nil, err
+	}
+	if c.Metadata, err = metadata.NewForConfigAndClient(config, client); err != nil {
 		return nil, err
 	}
 	if c.Documents, err = document.NewServer(config, client); err != nil {

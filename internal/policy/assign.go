@@ -23,7 +23,7 @@ const (
 
 // QuietPeriod is how long a policy waits for more of a change.
 func QuietPeriod(policy *api.ReleasePolicy) time.Duration {
-	if len(policy.Spec.Targets) > 1 {
+	if len(policy.Spec.Targets) > 1 || policy.Spec.Config != nil {
 		return quietTogether
 	}
 	return quietAlone

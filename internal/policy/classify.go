@@ -45,6 +45,7 @@ func (p *pass) classify(e *entry) {
 	default:
 		p.Status.Watched++
 		p.classifyWatched(e)
+		p.classifyConfig(e)
 		p.noteHeld(e)
 	}
 }

@@ -66,6 +66,7 @@ func (p *pass) findFaults() {
 	for _, check := range p.policy.Spec.Strategy.Checks {
 		p.findUnasked(check, own)
 	}
+	p.faults.all = append(p.faults.all, p.configFaults(own)...)
 }
 
 // own lists the workloads that the policy names or matches.

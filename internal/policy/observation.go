@@ -55,6 +55,8 @@ type Workload struct {
 	Releases []*api.BatchRelease
 	// Template is known if NeedsTemplate, unless there is a Problem.
 	Template *Template
+	// Config is known if HasConfig.
+	Config *Config
 	// Problem says why it could not be read or written.
 	Problem string
 }

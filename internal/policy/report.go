@@ -142,7 +142,7 @@ func (e *entry) obstacle() obstacle {
 		o.waitingReason = api.ReasonPaused
 	case api.WorkloadSuspended:
 		o.waitingReason = o.reason
-	case api.WorkloadRolledBack, api.WorkloadUnprotected, api.WorkloadTakenOver, api.WorkloadConflict:
+	case api.WorkloadRolledBack, api.WorkloadUnprotected, api.WorkloadTakenOver, api.WorkloadConflict, api.WorkloadConfigBlocked:
 		o.stalled = true
 	}
 	return o

@@ -14,6 +14,10 @@ func (p *pass) nextOf(e *entry) []api.NextStep {
 	if e.active != nil {
 		return next.OfRelease(e.active, scope)
 	}
+	if e.State == api.WorkloadRolledBack && e.Config != nil && len(e.Config.Undone) > 0 {
+		// No command of Kiln's corrects a ConfigMap.
+		return nil
+	}
 	return next.OfWorkload(p.policy, e.WorkloadStatus, e.Labels, scope)
 }
 

@@ -11,6 +11,7 @@ import (
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/phrase"
+	"github.com/kiln-operator/kiln/internal/podconfig"
 	"github.com/kiln-operator/kiln/internal/releasestatus"
 )
 
@@ -144,6 +145,10 @@ func shortDigest(digest string) string {
 func withinParent(changed string) string {
 	if changed == releasestatus.RestartedAtPath {
 		return "restart"
+	}
+	if podconfig.IsPath(changed) {
+		_, name, _ := strings.Cut(changed, "/")
+		return name
 	}
 	if _, field, found := strings.Cut(changed, "]."); found && strings.HasPrefix(changed, "spec.containers[") {
 		return field

@@ -17,6 +17,8 @@ type Revisions struct {
 	Size int32
 	// Change sums up the change of template, if there is one.
 	Change *api.Change
+	// GoneConfig names the ConfigMaps and Secrets that stable pods need, and that do not exist.
+	GoneConfig []string
 }
 
 // Presence is whether a target could be seen.
@@ -58,6 +60,10 @@ type Target struct {
 	// Shipped sums up the change between the revisions that the release has recorded. It is nil if there is none, or if
 	// their templates are no longer to be found.
 	Shipped *api.Change
+	// GoneConfig is as in Revisions, of those that the template no longer refers to.
+	GoneConfig []string
+	// HasConfigCopies means that the pods of the template get copies of ConfigMaps or Secrets.
+	HasConfigCopies bool
 	// Policy names the policy that watches the workload.
 	Policy string
 	// Synced is false until the workload's controller has named the template's revision, and so
@@ -120,6 +126,8 @@ type Traits struct {
 	PerNode bool
 	// Recreates means that the workload's own strategy never runs two versions at once.
 	Recreates bool
+	// InPlaceOnly means that its controller never replaces a pod to update it.
+	InPlaceOnly bool
 }
 
 // HasTemplate reports whether the template is a revision, or what admission made of that in a write of Kiln's.

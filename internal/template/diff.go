@@ -15,7 +15,7 @@ type Difference struct {
 	Removed bool
 }
 
-// Diff lists how another template differs from this one.
+// Diff lists how another template differs from this one, apart from its copies of config.
 func (t Template) Diff(other Template) ([]Difference, error) {
 	from, err := t.fields()
 	if err != nil {
@@ -24,6 +24,11 @@ func (t Template) Diff(other Template) ([]Difference, error) {
 	to, err := other.fields()
 	if err != nil {
 		return nil, err
+	}
+	for _, fields := range []map[string]any{from, to} {
+		SetConfigKeys(fields, "", "")
+		SetConfigVolume(fields, "")
+		prune(fields)
 	}
 	return slices.Concat(diff("metadata", from["metadata"], to["metadata"]), diff("spec", from["spec"], to["spec"])), nil
 }

@@ -8,13 +8,20 @@ import (
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/phrase"
+	"github.com/kiln-operator/kiln/internal/podconfig"
 )
 
 // Summary sums up how another template differs from this one, within the limits of a status. It has no values but
-// images. It is nil if they are the same.
-func (t Template) Summary(other Template) (*api.Change, error) {
+// images. It is nil if they are the same. keys has those that differ in each swap of config, where that is known.
+func (t Template) Summary(other Template, keys map[podconfig.Swap][]string) (*api.Change, error) {
+	var paths []api.ChangeText
+	for _, swap := range t.Swaps(other) {
+		for _, path := range swap.Paths(keys[swap]) {
+			paths = append(paths, clip(path))
+		}
+	}
 	differences, err := t.Diff(other)
-	if err != nil || len(differences) == 0 {
+	if err != nil || len(differences)+len(paths) == 0 {
 		return nil, err
 	}
 	from, err := t.Typed()
@@ -26,7 +33,6 @@ func (t Template) Summary(other Template) (*api.Change, error) {
 		return nil, err
 	}
 	images := imageChanges(slices.Concat(from.Spec.Containers, from.Spec.InitContainers), slices.Concat(to.Spec.Containers, to.Spec.InitContainers))
-	var paths []api.ChangeText
 	for _, d := range differences {
 		if !slices.ContainsFunc(images, func(image api.ImageChange) bool { return isImageOf(image.Container, d.Path) }) {
 			paths = append(paths, clip(d.Path))

@@ -33,8 +33,8 @@ func TestSummary(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			from := fromYAML(t, c.from)
 			c.want.FromRevision = from.Revision
-			NewWithT(t).Expect(from.Summary(fromYAML(t, c.to))).To(Equal(&c.want))
-			NewWithT(t).Expect(from.Summary(from)).To(BeNil())
+			NewWithT(t).Expect(from.Summary(fromYAML(t, c.to), nil)).To(Equal(&c.want))
+			NewWithT(t).Expect(from.Summary(from, nil)).To(BeNil())
 		})
 	}
 }
@@ -48,7 +48,7 @@ func TestASummaryIsBounded(t *testing.T) {
 		return `{spec: {containers: [` + strings.Join(containers, ",") + `]}}`
 	}
 	g := NewWithT(t)
-	change, err := fromYAML(t, many("a")).Summary(fromYAML(t, many(strings.Repeat("b", 1000))))
+	change, err := fromYAML(t, many("a")).Summary(fromYAML(t, many(strings.Repeat("b", 1000))), nil)
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(change).To(And(HaveField("Images", HaveLen(8)), HaveField("Paths", HaveLen(12)), HaveField("Omitted", BeEquivalentTo(20))))
 	g.Expect(utf8.RuneCountInString(change.Images[0].New)).To(Equal(api.MaxChangeTextLength))

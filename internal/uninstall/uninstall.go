@@ -124,6 +124,11 @@ func (u *uninstaller) stopAndLetGo(ctx context.Context) (done bool, err error) {
 	if err := u.returnRoutes(ctx); err != nil {
 		return false, err
 	}
+	if !u.rulesOnly {
+		if err := u.restoreOriginals(ctx); err != nil {
+			return false, err
+		}
+	}
 	if err := u.letGo(ctx, s.workloads); err != nil {
 		return false, err
 	}

@@ -40,6 +40,8 @@ type PlannedTarget struct {
 	NewRevision    string `json:"newRevision,omitempty"`
 	// Images has each container whose image changes.
 	Images []ImageChange `json:"images,omitempty"`
+	// Config names the ConfigMaps and Secrets that a policy releases with the pods.
+	Config []string `json:"config,omitempty"`
 	// Service is the one whose requests are split, and Routes those that send to it, unless they could not be read.
 	Service       string         `json:"service,omitempty"`
 	Routes        []api.RouteRef `json:"routes,omitempty"`

@@ -149,6 +149,7 @@ func (r *Reader) read(state *State, now time.Time) error {
 	}
 	state.Lagging = state.Lagging || !state.Observed
 	state.listPods()
+	r.readConfig(state)
 	if change := r.Change; change.To != "" {
 		state.Shipped = r.shipped(state, change.Stable, change.From, change.To)
 	}

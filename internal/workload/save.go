@@ -65,7 +65,10 @@ func (w saveStable) apply(ctx context.Context, x executor) error {
 // stableNotes are the notes that a revision gets as the stable one: what carries over, and some changes.
 func (s *State) stableNotes(stable string, changes saved.Notes) saved.Notes {
 	was := s.Notes()
-	notes := saved.Notes{api.AnnotationRejected: was[api.AnnotationRejected], api.AnnotationStopped: was[api.AnnotationStopped]}
+	notes := saved.Notes{}
+	for _, key := range []string{api.AnnotationRejected, api.AnnotationStopped, api.AnnotationConfigSeen} {
+		notes[key] = was[key]
+	}
 	maps.Copy(notes, changes)
 	notes[api.AnnotationRejected] = notes.Edited(api.AnnotationRejected, stable, "")
 	if s.Stable != stable {

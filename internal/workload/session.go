@@ -11,6 +11,7 @@ import (
 	"github.com/kiln-operator/kiln/internal/cluster"
 	"github.com/kiln-operator/kiln/internal/document"
 	"github.com/kiln-operator/kiln/internal/feed"
+	"github.com/kiln-operator/kiln/internal/podconfig"
 	"github.com/kiln-operator/kiln/internal/target"
 	"github.com/kiln-operator/kiln/internal/template"
 	"github.com/kiln-operator/kiln/internal/workload/podstate"
@@ -54,6 +55,9 @@ type Session struct {
 	// summary is that of the shipment last summarized.
 	summarized shipment
 	summary    *api.Change
+	// changedKeys has those that vetting has found in the swaps of config.
+	changedKeys map[podconfig.Swap][]string
+	config      releaseConfig
 }
 
 // Change is a release's part in one workload.

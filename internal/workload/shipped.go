@@ -1,11 +1,14 @@
 package workload
 
 import (
+	"context"
 	"slices"
 	"strings"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/phrase"
+	"github.com/kiln-operator/kiln/internal/podconfig"
+	"github.com/kiln-operator/kiln/internal/template"
 )
 
 // shipment is all that the summary of a release's change depends on.
@@ -31,12 +34,29 @@ func (s *Session) shipped(state *State, stable, start, to string) *api.Change {
 		return nil
 	}
 	// A summary is only for people to read, so a template that cannot be summed up must not hold a release up.
-	summary, _ := before.Summary(after)
+	summary, _ := before.Summary(after, s.changedKeys)
 	if summary != nil && !state.inherited(key.cause, key.to) && !mayQuoteValues(key.cause, summary) {
 		summary.Cause = phrase.Clip(key.cause, api.MaxChangeTextLength)
 	}
 	s.summarized, s.summary = key, summary
 	return summary
+}
+
+// readChangedKeys lets the summary name the keys of config that differ. It does without those that it cannot read.
+func (s *Session) readChangedKeys(ctx context.Context, state *State, stable string, to template.Template) {
+	from, err := s.Template(state, state.replacedBy(to.Revision, stable, state.Revision))
+	if err != nil || s.Cluster.Remote {
+		return
+	}
+	s.changedKeys, s.summary = map[podconfig.Swap][]string{}, nil
+	for _, swap := range from.Swaps(to) {
+		if swap.From == "" || swap.To == "" {
+			continue
+		}
+		if before, after, err := s.ConfigStore().Compare(ctx, swap); err == nil {
+			s.changedKeys[swap] = before.ChangedKeys(after)
+		}
+	}
 }
 
 // replacedBy is the revision that a release takes pods away from. That is the stable one, unless the release returns to

@@ -46,7 +46,10 @@ func (s *Session) Vet(ctx context.Context, state *State, op Operation) (target.R
 		return target.Revisions{}, err
 	}
 	to := op.Template.Revision
-	revisions := target.Revisions{Stable: stable, New: to, Recent: state.Recent(to, stable), Change: s.shipped(state, stable, state.Revision, to)}
+	s.readChangedKeys(ctx, state, stable, op.Template)
+	revisions := target.Revisions{
+		Stable: stable, New: to, Recent: state.Recent(to, stable), Change: s.shipped(state, stable, state.Revision, to), GoneConfig: s.findGone(ctx, state, stable),
+	}
 	return revisions, x.run(ctx, state.driver.Vet(op))
 }
 

@@ -3,7 +3,9 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+- config.yaml
 - hold.yaml
+- keep-config.yaml
 - keep-revision.yaml
 - pin.yaml
 - record.yaml

@@ -127,6 +127,13 @@ spec:
       ['create services  ', 'delete services  '] +
       variables.spec.strategy.routing.?routes.orValue(dyn([{'kind': 'HTTPRoute'}, {'kind': 'GRPCRoute'}])).map(route,
         'patch ' + route.?kind.orValue('HTTPRoute').lowerAscii() + 's gateway.networking.k8s.io ' + route.?name.orValue(''))
+  # The status names the keys of what is copied. A name that ends in * can be any.
+  - name: configRights
+    expression: >-
+      !has(variables.spec.config) ? [] :
+      ['get configmaps  ', 'create configmaps  '] +
+      variables.spec.config.?secrets.orValue([]).map(name, 'get secrets  ' + (name.endsWith('*') ? '' : name)) +
+      (variables.spec.config.?secrets.orValue([]).size() > 0 ? ['create secrets  '] : [])
   - name: others
     expression: >-
       variables.kubeconfigs +
@@ -136,7 +143,7 @@ spec:
         'create pods/eviction  ') +
       (variables.ofClass && variables.spec.?strategy.?style.orValue('') == 'Canary' ? ['create deployments apps '] : []) +
       variables.receivers.map(n, 'get secrets  ' + n.secretName) +
-      variables.routingRights + variables.checkRights
+      variables.routingRights + variables.checkRights + variables.configRights
 
   # The CEL of Kubernetes 1.30 has no distinct(), and gives a loop no index. So a list loses its repeats
   # by keeping each index at which a right first appears. The first validation refuses a longer list.

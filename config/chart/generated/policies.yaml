@@ -2,6 +2,70 @@
 - apiVersion: admissionregistration.k8s.io/v1
   kind: MutatingAdmissionPolicy
   metadata:
+    name: kiln-config
+  spec:
+    failurePolicy: Fail
+    matchConstraints:
+      objectSelector:
+        matchExpressions:
+        - key: kiln.dev/config
+          operator: Exists
+      resourceRules:
+      - apiGroups:
+        - ""
+        apiVersions:
+        - v1
+        operations:
+        - CREATE
+        resources:
+        - pods
+        scope: Namespaced
+    mutations:
+    - jsonPatch:
+        expression: |-
+          (variables.inVolumes + variables.inContainers).map(p, p.name != '' && p.kind + '/' + p.name in variables.copies,
+            JSONPatch{op: 'add', path: p.path, value: variables.copies[p.kind + '/' + p.name]})
+      patchType: JSONPatch
+    reinvocationPolicy: IfNeeded
+    variables:
+    - expression: |-
+        object.spec.?volumes.orValue([]).transformList(i, v, ['/spec/volumes/' + string(i)].map(at,
+          [{'path': at + '/configMap/name', 'kind': 'configmap', 'name': string(v.?configMap.?name.orValue(''))},
+            {'path': at + '/secret/secretName', 'kind': 'secret', 'name': string(v.?secret.?secretName.orValue(''))}] +
+          (v.?projected.?sources.orValue(null) == null ? dyn([]) : v.projected.sources).transformList(j, source, ['configMap', 'secret'].map(field, field in source,
+            {'path': at + '/projected/sources/' + string(j) + '/' + field + '/name', 'kind': field.lowerAscii(),
+              'name': string(source[field].?name.orValue(''))})).flatten())[0]).flatten()
+      name: inVolumes
+    - expression: |-
+        ['initContainers', 'containers'].map(list, object.spec[?list].orValue([]).transformList(i, c,
+          {'at': dyn('/spec/' + list + '/' + string(i)), 'it': dyn(c)})).flatten()
+      name: containers
+    - expression: |-
+        variables.containers.map(c,
+          c.it.?env.orValue([]).transformList(j, e, has(e.valueFrom), ['configMap', 'secret'].map(kind, kind + 'KeyRef' in e.valueFrom,
+            {'path': string(c.at) + '/env/' + string(j) + '/valueFrom/' + kind + 'KeyRef/name', 'kind': kind.lowerAscii(),
+              'name': string(e.valueFrom[kind + 'KeyRef'].?name.orValue(''))})).flatten() +
+          c.it.?envFrom.orValue([]).transformList(j, e, ['configMap', 'secret'].map(kind, kind + 'Ref' in e,
+            {'path': string(c.at) + '/envFrom/' + string(j) + '/' + kind + 'Ref/name', 'kind': kind.lowerAscii(),
+              'name': string(e[kind + 'Ref'].?name.orValue(''))})).flatten()).flatten()
+      name: inContainers
+    - expression: object.metadata.?annotations[?'kiln.dev/config-copies'].orValue('').split(',').map(e,
+        e.contains('='), e.split('=', 2))
+      name: entries
+    - expression: variables.entries.map(e, e[0])
+      name: originals
+    - expression: variables.entries.transformMapEntry(i, e, variables.originals.indexOf(e[0])
+        == i && e[1] != '', {e[0]:e[1]})
+      name: copies
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: MutatingAdmissionPolicyBinding
+  metadata:
+    name: kiln-config
+  spec:
+    policyName: kiln-config
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: MutatingAdmissionPolicy
+  metadata:
     name: kiln-hold
   spec:
     failurePolicy: Fail
@@ -260,6 +324,123 @@
     name: kiln-hold
   spec:
     policyName: kiln-hold
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: MutatingAdmissionPolicy
+  metadata:
+    annotations:
+      helm.sh/resource-policy: keep
+    name: kiln-keep-config
+  spec:
+    failurePolicy: Fail
+    matchConstraints:
+      matchPolicy: Exact
+      objectSelector:
+        matchExpressions:
+        - key: kiln.dev/has-config-copies
+          operator: Exists
+      resourceRules:
+      - apiGroups:
+        - apps
+        apiVersions:
+        - v1
+        operations:
+        - UPDATE
+        resources:
+        - deployments
+        - statefulsets
+        - daemonsets
+        scope: Namespaced
+      - apiGroups:
+        - apps.kruise.io
+        apiVersions:
+        - '*'
+        operations:
+        - UPDATE
+        resources:
+        - clonesets
+        - statefulsets
+        - daemonsets
+        scope: Namespaced
+    mutations:
+    - jsonPatch:
+        expression: |-
+          (!variables.keeps ? [] :
+            variables.missingParents.map(parent, JSONPatch{op: 'add', path: parent, value: {}}) +
+            [JSONPatch{op: 'add', path: '/spec/template/metadata/labels/kiln.dev~1config', value: variables.oldHash},
+              JSONPatch{op: 'add', path: '/spec/template/metadata/annotations/kiln.dev~1config-copies',
+                value: string(dyn(oldObject.spec.template).metadata.?annotations[?'kiln.dev/config-copies'].orValue(''))}]) +
+          (variables.mine || !variables.keeps && !variables.guarded || 'kiln.dev/has-config-copies' in object.metadata.?labels.orValue({}) ? [] :
+            (has(object.metadata.labels) ? [] : [JSONPatch{op: 'add', path: '/metadata/labels', value: {}}]) +
+            [JSONPatch{op: 'add', path: '/metadata/labels/kiln.dev~1has-config-copies', value: 'true'}])
+      patchType: JSONPatch
+    - jsonPatch:
+        expression: |-
+          !variables.kruise ? [] : variables.staleVolumes.size() > 0 && variables.staleVolumes.size() == variables.volumes.size() && !variables.lacksVolume ?
+            [JSONPatch{op: 'remove', path: '/spec/template/spec/volumes'}] :
+          variables.staleVolumes.map(i, JSONPatch{op: 'remove', path: '/spec/template/spec/volumes/' + string(i)}) + (!variables.lacksVolume ? [] :
+            (variables.volumes.size() > 0 ? [] : [JSONPatch{op: 'add', path: '/spec/template/spec/volumes', value: []}]) +
+            [JSONPatch{op: 'add', path: '/spec/template/spec/volumes/-',
+              value: {'name': dyn(variables.volume), 'downwardAPI': dyn({'defaultMode': 420})}}])
+      patchType: JSONPatch
+    - jsonPatch:
+        expression: |-
+          !variables.ends ? [] : [JSONPatch{op: 'remove', path: '/spec/template/metadata/labels/kiln.dev~1config'},
+            JSONPatch{op: 'remove', path: '/spec/template/metadata/annotations' +
+              (variables.template.metadata.annotations.size() > 1 ? '/kiln.dev~1config-copies' : '')}] +
+          (!variables.kruise ? [] : variables.volumes.transformList(i, v, v.?name.orValue('') == variables.volume,
+            JSONPatch{op: 'remove', path: '/spec/template/spec/volumes' + (variables.volumes.size() > 1 ? '/' + string(i) : '')}))
+      patchType: JSONPatch
+    reinvocationPolicy: IfNeeded
+    variables:
+    - expression: request.?options.?fieldManager.orValue('') == 'kiln'
+      name: mine
+    - expression: oldObject.metadata.?labels[?'kiln.dev/hold'].orValue('') in ['watching',
+        'held'] && object.metadata.?labels[?'kiln.dev/hold'].orValue('') != 'off'
+      name: guarded
+    - expression: dyn(object.spec.template)
+      name: template
+    - expression: string(variables.template.?metadata.?labels[?'kiln.dev/config'].orValue(''))
+      name: hash
+    - expression: string(dyn(oldObject.spec.template).?metadata.?labels[?'kiln.dev/config'].orValue(''))
+      name: oldHash
+    - expression: '!variables.mine && variables.oldHash != '''' && variables.hash
+        in ['''', variables.oldHash]'
+      name: keeps
+    - expression: '(variables.template.?metadata.orValue(null) == null ? [''/spec/template/metadata'']
+        : []) + [''labels'', ''annotations''].map(part, variables.template.?metadata[?part].orValue(null)
+        == null, ''/spec/template/metadata/'' + part)'
+      name: missingParents
+    - expression: 'variables.template.?spec.?volumes.orValue(null) == null ? dyn([])
+        : variables.template.spec.volumes'
+      name: volumes
+    - expression: '''kiln-config-'' + variables.hash'
+      name: volume
+    - expression: variables.volumes.transformList(i, v, v.?name.orValue('').startsWith('kiln-config-')
+        && v.name != variables.volume, i).reverse()
+      name: staleVolumes
+    - expression: variables.hash != '' && !variables.volumes.exists(v, v.?name.orValue('')
+        == variables.volume)
+      name: lacksVolume
+    - expression: |-
+        [object, oldObject].map(o, o.spec.template.transformMap(part, fields, part in ['metadata', 'spec'] && fields != null,
+          fields.transformMap(name, value, value != null,
+            name in ['containers', 'initContainers'] ?
+              dyn(value.map(c, c.transformMap(k, v, v != null && (k != 'resources' || v != {}), v))) : value)))
+      name: kruiseTemplates
+    - expression: request.kind.group == 'apps.kruise.io'
+      name: kruise
+    - expression: variables.keeps && !variables.guarded && object.spec.template !=
+        oldObject.spec.template && (!variables.kruise || variables.kruiseTemplates[0]
+        != variables.kruiseTemplates[1])
+      name: ends
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: MutatingAdmissionPolicyBinding
+  metadata:
+    annotations:
+      helm.sh/resource-policy: keep
+    name: kiln-keep-config
+  spec:
+    policyName: kiln-keep-config
 - apiVersion: admissionregistration.k8s.io/v1
   kind: MutatingAdmissionPolicy
   metadata:

@@ -573,12 +573,17 @@
         !variables.spec.?strategy.?routing.hasValue() || !variables.spec.?targets.orValue(dyn([{}])).exists(t, !has(t.cluster)) ? [] : ['create services  ', 'delete services  '] + variables.spec.strategy.routing.?routes.orValue(dyn([{'kind': 'HTTPRoute'}, {'kind': 'GRPCRoute'}])).map(route,
           'patch ' + route.?kind.orValue('HTTPRoute').lowerAscii() + 's gateway.networking.k8s.io ' + route.?name.orValue(''))
       name: routingRights
+    - expression: '!has(variables.spec.config) ? [] : [''get configmaps  '', ''create
+        configmaps  ''] + variables.spec.config.?secrets.orValue([]).map(name, ''get
+        secrets  '' + (name.endsWith(''*'') ? '''' : name)) + (variables.spec.config.?secrets.orValue([]).size()
+        > 0 ? [''create secrets  ''] : [])'
+      name: configRights
     - expression: |-
         variables.kubeconfigs + variables.workloads.map(w, variables.action == 'Create' ||
           variables.spec.?strategy.?style.orValue('') == 'Canary' && w.type == 'deployments apps', 'create ' + w.type + ' ') +
         variables.spec.?targets.orValue([]).map(t, !has(t.cluster) && (variables.action == 'Restart' || has(t.pods)),
           'create pods/eviction  ') +
-        (variables.ofClass && variables.spec.?strategy.?style.orValue('') == 'Canary' ? ['create deployments apps '] : []) + variables.receivers.map(n, 'get secrets  ' + n.secretName) + variables.routingRights + variables.checkRights
+        (variables.ofClass && variables.spec.?strategy.?style.orValue('') == 'Canary' ? ['create deployments apps '] : []) + variables.receivers.map(n, 'get secrets  ' + n.secretName) + variables.routingRights + variables.checkRights + variables.configRights
       name: others
     - expression: '[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17,
         18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36,

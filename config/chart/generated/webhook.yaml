@@ -10,6 +10,46 @@
       service:
         name: kiln-webhook
         namespace: kiln-system
+        path: /keep-config
+    failurePolicy: Ignore
+    matchPolicy: Exact
+    name: keep-config.kiln.dev
+    objectSelector:
+      matchExpressions:
+      - key: kiln.dev/has-config-copies
+        operator: Exists
+    reinvocationPolicy: IfNeeded
+    rules:
+    - apiGroups:
+      - apps
+      apiVersions:
+      - v1
+      operations:
+      - UPDATE
+      resources:
+      - deployments
+      - statefulsets
+      - daemonsets
+      scope: Namespaced
+    - apiGroups:
+      - apps.kruise.io
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - clonesets
+      - statefulsets
+      - daemonsets
+      scope: Namespaced
+    sideEffects: None
+    timeoutSeconds: 2
+  - admissionReviewVersions:
+    - v1
+    clientConfig:
+      service:
+        name: kiln-webhook
+        namespace: kiln-system
         path: /hold
     failurePolicy: Fail
     matchConditions:
@@ -334,6 +374,33 @@
       scope: Namespaced
     sideEffects: None
     timeoutSeconds: 2
+  - admissionReviewVersions:
+    - v1
+    clientConfig:
+      service:
+        name: kiln-webhook
+        namespace: kiln-system
+        path: /config
+    failurePolicy: Ignore
+    matchPolicy: Exact
+    name: config.kiln.dev
+    objectSelector:
+      matchExpressions:
+      - key: kiln.dev/config
+        operator: Exists
+    reinvocationPolicy: IfNeeded
+    rules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      resources:
+      - pods
+      scope: Namespaced
+    sideEffects: None
+    timeoutSeconds: 5
   - admissionReviewVersions:
     - v1
     clientConfig:

@@ -62,6 +62,9 @@ spec:
         {{- if $.Values.rbac.allowMissingPolicies }}
         - --allow-missing-rights-policies
         {{- end }}
+        {{- if $.Values.rbac.copySecrets }}
+        - --copy-secrets
+        {{- end }}
         {{- range $.Values.extraArgs }}
         - {{ quote . }}
         {{- end }}

@@ -2892,8 +2892,9 @@ spec:
                           format: int32
                           type: integer
                         paths:
-                          description: paths lists the first twelve other fields that
-                            differ, such as `spec.containers[app].env[MODE]`.
+                          description: |-
+                            paths lists the first twelve other fields that differ, such as `spec.containers[app].env[MODE]`. The keys of
+                            config that is released with the pods come first, such as `configmap/app[timeout]`.
                           items:
                             description: ChangeText is an image, a path or a change
                               cause. One that is too long is cut.

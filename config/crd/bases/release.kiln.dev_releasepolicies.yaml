@@ -74,6 +74,39 @@ spec:
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
+              config:
+                description: |-
+                  config has a change of a ConfigMap go out in batches too, and go back with the pods. `{}` covers every ConfigMap that
+                  the pod templates refer to. Kiln gives each pod immutable copies, and never changes the originals. Adding or removing
+                  this field costs one release of each workload that refers to any.
+                properties:
+                  exclude:
+                    description: |-
+                      exclude names the ConfigMaps that stay live, so that a change of them reaches every pod at once. A name may end in
+                      `*`. kube-root-ca.crt and openshift-service-ca.crt always stay live.
+                    items:
+                      description: NamePattern is a name, or the start of one followed
+                        by `*`.
+                      maxLength: 254
+                      pattern: ^([a-z0-9][-a-z0-9.]*\*?|\*)$
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: set
+                  secrets:
+                    description: |-
+                      secrets names the Secrets to release too. A name may end in `*`. Defaults to none, since a rotated password should
+                      not be rolled back. It needs the chart value rbac.copySecrets.
+                    items:
+                      description: NamePattern is a name, or the start of one followed
+                        by `*`.
+                      maxLength: 254
+                      pattern: ^([a-z0-9][-a-z0-9.]*\*?|\*)$
+                      type: string
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: set
+                type: object
               historyLimit:
                 description: |-
                   historyLimit is how many finished releases to keep. Older ones are deleted, except any that the policy's
@@ -1934,6 +1967,7 @@ spec:
                           - Bypassed
                           - Mutated
                           - Suspended
+                          - ConfigBlocked
                           maxLength: 16
                           type: string
                         policyGeneration:
@@ -1990,6 +2024,7 @@ spec:
                       - Bypassed
                       - Mutated
                       - Suspended
+                      - ConfigBlocked
                       maxLength: 16
                       type: string
                     uid:

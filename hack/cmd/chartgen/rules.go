@@ -18,7 +18,7 @@ var (
 
 	// What the manager needs only in the cluster that the releases are in.
 	homeGroups    = []string{"release.kiln.dev", "rights.kiln.dev", "batch", "events.k8s.io", "admissionregistration.k8s.io"}
-	homeResources = []string{"secrets", "events", "namespaces"}
+	homeResources = []string{"secrets", "configmaps", "events", "namespaces"}
 )
 
 // scopedRules are the same rights twice: whole, and split for an install that is limited to some namespaces.

@@ -44,6 +44,8 @@ type previewer struct {
 	vetting release.Vetting
 	// labels has those of each target.
 	labels []map[string]string
+	// config is the policy's, if this is its plan.
+	config *api.Config
 }
 
 // Release plans a release. If the operator would refuse it, the error says why.
@@ -86,7 +88,7 @@ func Policy(ctx context.Context, client *kube.Client, rp *api.ReleasePolicy) ([]
 	var reports []view.Plan
 	for _, refs := range groups {
 		spec := api.BatchReleaseSpec{Targets: policy.TargetsFor(rp, refs), Strategy: policy.StrategyFor(rp, refs), ClassName: rp.Spec.ClassName}
-		p := &previewer{client: client, br: &api.BatchRelease{Spec: spec}, policy: true}
+		p := &previewer{client: client, br: &api.BatchRelease{Spec: spec}, policy: true, config: rp.Spec.Config}
 		policy.NoteRouting(rp, p.br)
 		p.report = view.Plan{Name: rp.Name, Policy: true, Warnings: slices.Clone(warnings)}
 		report, err := p.run(ctx)

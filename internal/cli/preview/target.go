@@ -92,6 +92,11 @@ func (p *previewer) observe(ctx context.Context, i int) error {
 			return fmt.Errorf("%s: %w", wanted.TargetRef, err)
 		}
 	}
+	if p.config != nil && vetted {
+		if err := p.planConfig(ctx, session, state, &entry); err != nil {
+			return fmt.Errorf("%s: %w", wanted.TargetRef, err)
+		}
+	}
 	p.report.Targets = append(p.report.Targets, entry)
 	p.warnOfTarget(wanted, state, revisions)
 	if p.br.Spec.Action == api.ActionRollback {

@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"strings"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/view"
@@ -19,6 +20,9 @@ func Plan(r view.Plan, o Options) string {
 		target := row{cells: []span{say(t.Name), styled(plain, "%d", t.Size), say(t.Change())}}
 		if routing := t.Routing(); routing != "" {
 			target.items = []string{routing}
+		}
+		if len(t.Config) > 0 {
+			target.items = append(target.items, "Released with the pods: "+strings.Join(t.Config, ", "))
 		}
 		rows = append(rows, target)
 	}

@@ -18,7 +18,7 @@ import (
 )
 
 func (r *reconciler) act(ctx context.Context, rp *api.ReleasePolicy, m *memory, seen policy.Observation, decision policy.Decision) error {
-	errs := []error{r.create(ctx, rp, m, decision.Create), r.label(ctx, rp, m, seen, decision.Goals)}
+	errs := []error{r.create(ctx, rp, m, decision.Create), r.label(ctx, rp, m, seen, decision.Goals), r.writeConfig(ctx, rp, m, seen)}
 	for _, old := range decision.Prune {
 		errs = append(errs, patch.IgnoreGone(r.client.Delete(ctx, old.DeepCopy(), client.Preconditions{UID: &old.UID})))
 	}

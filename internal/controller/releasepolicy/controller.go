@@ -47,15 +47,17 @@ func asksForPass(err error) bool { return workload.IsStale(err) || errors.Is(err
 func routine(err error) bool { return asksForPass(err) || apierrors.IsNotFound(err) }
 
 type reconciler struct {
-	client       client.Client
-	live         client.Reader
-	shard        labels.Selector
-	cluster      *cluster.Cluster
-	inventory    *inventory.Inventory
-	catalog      *catalog.Catalog
-	destinations egress.Guard
-	events       record.EventRecorder
-	retries      supervisor.Retries[types.NamespacedName]
+	client        client.Client
+	live          client.Reader
+	shard         labels.Selector
+	cluster       *cluster.Cluster
+	inventory     *inventory.Inventory
+	catalog       *catalog.Catalog
+	destinations  egress.Guard
+	events        record.EventRecorder
+	retries       supervisor.Retries[types.NamespacedName]
+	configWatches *configWatches
+	copySecrets   bool
 
 	mu       sync.Mutex
 	memories map[types.NamespacedName]*memory
@@ -103,6 +105,7 @@ func (r *reconciler) pass(ctx context.Context, rp *api.ReleasePolicy, m *memory)
 	if err != nil {
 		return wake, err
 	}
+	r.watchConfig(rp, m)
 	again := r.findFaults(ctx, rp, m, &seen)
 	decision := policy.Decide(rp, seen, time.Now())
 	if err := r.record(ctx, rp, decision); err != nil {

@@ -38,6 +38,8 @@ type workloadMemory struct {
 	// template is valid for as long as the workload matches templateKey.
 	template    *policy.Template
 	templateKey templateKey
+	// config is nil unless the workload's config is the policy's concern.
+	config *configMemory
 	// problem is why the last try to label it failed.
 	problem string
 	// rolling means that it was armed in the middle of a rollout, so that its stable template is still to change.
@@ -77,6 +79,7 @@ func (r *reconciler) memoryOf(rp *api.ReleasePolicy) *memory {
 }
 
 func (r *reconciler) forget(name types.NamespacedName) {
+	r.configWatches.use(name, nil)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.memories, name)

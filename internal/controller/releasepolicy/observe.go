@@ -76,6 +76,11 @@ func (r *reconciler) observeWorkloads(ctx context.Context, rp *api.ReleasePolicy
 		}
 		wm := m.update(rp, w, known.Generation)
 		workloads[i], kept[w.UID] = w, wm
+		if w.HasConfig(rp) {
+			group.Go(func() error { return r.readConfig(ctx, rp, known, &workloads[i], wm) })
+		} else {
+			wm.config = nil
+		}
 		if w.OwningPolicy() == rp.Name && w.Armed(rp.Name) && w.NeedsTemplate() {
 			group.Go(func() error { return r.readTemplate(ctx, known, &workloads[i], wm) })
 			continue

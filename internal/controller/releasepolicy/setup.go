@@ -42,6 +42,8 @@ type Options struct {
 	Events    record.EventRecorder
 	// Checks says where checks and notifications may connect.
 	Checks egress.Guard
+	// CopySecrets means that the manager has the rights for spec.config.secrets.
+	CopySecrets bool
 
 	Supervisor supervisor.Supervisor
 }
@@ -51,7 +53,8 @@ func Setup(ctx context.Context, mgr manager.Manager, o Options) error {
 	r := &reconciler{
 		client: mgr.GetClient(), live: mgr.GetAPIReader(), shard: o.Shard, cluster: o.Cluster, inventory: o.Inventory, events: o.Events, destinations: o.Checks,
 		catalog: o.Catalog, memories: map[types.NamespacedName]*memory{}, lastProbe: map[string]time.Time{}, polling: sets.New[types.NamespacedName](),
-		retries: supervisor.NewRetries[types.NamespacedName](o.Supervisor, firstRetry, slowestRetry, routine),
+		retries:       supervisor.NewRetries[types.NamespacedName](o.Supervisor, firstRetry, slowestRetry, routine),
+		configWatches: &configWatches{ctx: ctx, cluster: o.Cluster, open: map[watchKey]*configWatch{}}, copySecrets: o.CopySecrets,
 	}
 	indexer := mgr.GetFieldIndexer()
 	if err := errors.Join(
@@ -71,6 +74,7 @@ func Setup(ctx context.Context, mgr manager.Manager, o Options) error {
 		Watches(&api.ReleaseClass{}, handler.EnqueueRequestsFromMapFunc(r.forClass), catalog.SpecChanged).
 		WatchesRawSource(source.Kind(mgr.GetCache(), &api.BatchRelease{}, handler.TypedEnqueueRequestsFromMapFunc(r.forRelease))).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+			r.configWatches.wake = func(name types.NamespacedName) { queue.Add(reconcile.Request{NamespacedName: name}) }
 			r.inventory.Subscribe(func(before, after *inventory.Workload) {
 				// The subscription outlives ctx, which covers only the start.
 				for _, request := range r.forWorkloads(context.WithoutCancel(ctx), before, after) {

@@ -21,6 +21,7 @@ func (g *Group) Record(vetted []target.Revisions) {
 			StartUnavailable: count(t.Pods, func(pod target.Pod) bool { return pod.Revision == vetted[i].Stable && !pod.Available && !pod.NodeDown }),
 		}
 		t.setChange(vetted[i].Change)
+		t.GoneConfig = slices.Concat(t.GoneConfig, vetted[i].GoneConfig)
 		if t.Size > 0 && count(t.Pods, available) == 0 {
 			t.Status.StartUnavailable = t.Size
 		}

@@ -34,6 +34,13 @@ func (t *Target) Warnings(starting bool) (warnings []Warning) {
 	if t.RuleFailure != "" {
 		add("RuleDidNotAct", "one of Kiln's admission rules did not act on %s", t.RuleFailure)
 	}
+	for _, gone := range t.GoneConfig {
+		subject := fmt.Sprintf("the stable template of %s refers to %s, which is gone", t.Ref, gone)
+		warnings = append(warnings, Warning{Reason: "ConfigGone", Subject: subject, Detail: "no stable pod can start until that is created again"})
+	}
+	if t.HasConfigCopies && t.Policy == "" {
+		add("StaleConfig", "the pods of %s get copies of config that no policy keeps up to date", "any change of the template that is not a release's ends that")
+	}
 
 	// The stable template is about to take the place of one that others have written.
 	asked := t.returnsTo() == s.StableRevision && t.status.Ending == nil

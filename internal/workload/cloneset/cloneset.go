@@ -46,9 +46,6 @@ var Adapter = &workload.Adapter{
 	HasCurrentRevision: true,
 }
 
-// inPlaceOnly is a type of updateStrategy in v1alpha1, and a podUpdatePolicy in v1beta1.
-const inPlaceOnly = string(kruisev1alpha1.InPlaceOnlyCloneSetUpdateStrategyType)
-
 // rolling is directly in updateStrategy in v1alpha1, and under its rollingUpdate in v1beta1.
 type rolling struct {
 	MaxUnavailable  *intstr.IntOrString `json:"maxUnavailable"`
@@ -100,6 +97,7 @@ func read(r *workload.Reader, state *workload.State) (workload.Driver, error) {
 		d.rolling = *strategy.RollingUpdate
 	}
 	d.inPlace = kruise.IsInPlace(strategy.Type) || kruise.IsInPlace(d.rolling.PodUpdatePolicy)
+	state.InPlaceOnly = strategy.Type == kruise.InPlaceOnly || d.rolling.PodUpdatePolicy == kruise.InPlaceOnly
 
 	state.ReplacesWithNewest, state.MaxUnavailable = d.onDelete, 1
 	if !d.onDelete {
@@ -124,7 +122,7 @@ func (d *driver) Vet(op workload.Operation) workload.Write {
 	case !op.ChangesTemplate():
 	case surge && d.onDelete:
 		return workload.Refusal("style Surge needs a rolling update strategy, and its own is OnDelete")
-	case surge && (d.Spec.UpdateStrategy.Type == inPlaceOnly || d.rolling.PodUpdatePolicy == inPlaceOnly):
+	case surge && d.state.InPlaceOnly:
 		return workload.Refusal("style Surge adds pods, and it may be updated in place only")
 	case surge && op.Windowed:
 		return workload.Refusal("Kruise starts a CloneSet's surge pods all at once, so maxInFlight cannot go with style Surge")

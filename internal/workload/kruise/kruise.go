@@ -23,6 +23,9 @@ func InPlaceHook(group string) func(*corev1.Pod) blame.InPlace {
 // InPlaceRefusal is why an update in place cannot defer traffic.
 const InPlaceRefusal = "it is updated in place, and only a pod that is being created can be kept out of traffic; set strategy.deferTraffic to false"
 
+// InPlaceOnly is a podUpdatePolicy, and in a CloneSet of v1alpha1 a type of updateStrategy.
+const InPlaceOnly = "InPlaceOnly"
+
 // IsInPlace reports whether an update policy is InPlaceIfPossible or InPlaceOnly. Each kind has its own type for those.
 func IsInPlace[T ~string](policy T) bool { return strings.HasPrefix(string(policy), "InPlace") }
 

@@ -10,11 +10,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/blame"
+	"github.com/kiln-operator/kiln/internal/podconfig"
 	"github.com/kiln-operator/kiln/internal/target"
 )
 
@@ -37,6 +39,9 @@ type Pod struct {
 	LastEvicted bool
 	// GoesFirst means that it has had the LowestDeletionCost for long enough that its controller should know.
 	GoesFirst bool
+	// Copies is the annotation that names its copies of config. LiveConfig means that it did not get them.
+	Copies     string
+	LiveConfig bool
 
 	// costSeen is when it was first seen with the LowestDeletionCost.
 	costSeen time.Time
@@ -77,6 +82,10 @@ func trim(pod *corev1.Pod, update blame.InPlace, previous Pod) Pod {
 	if pod.Annotations[corev1.PodDeletionCost] == LowestDeletionCost {
 		p.costSeen = cmp.Or(previous.costSeen, time.Now())
 	}
+	// A pod's references never change.
+	if p.Copies, p.LiveConfig = pod.Annotations[api.AnnotationConfigCopies], previous.LiveConfig; p.Copies != previous.Copies {
+		p.LiveConfig = hasLiveConfig(pod, podconfig.ParseCopies(p.Copies))
+	}
 
 	ready := blame.Condition(pod, corev1.PodReady)
 	p.Ready, p.ReadySince = ready.Status == corev1.ConditionTrue && !p.Updating, ready.LastTransitionTime.Time
@@ -93,6 +102,11 @@ func trim(pod *corev1.Pod, update blame.InPlace, previous Pod) Pod {
 		}
 	}
 	return p
+}
+
+func hasLiveConfig(pod *corev1.Pod, copies podconfig.Copies) bool {
+	spec, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&pod.Spec)
+	return err == nil && slices.ContainsFunc(podconfig.References(spec), func(r podconfig.Reference) bool { return copies[r.ID] != "" })
 }
 
 // Age fills in what changes with time alone. It calls wakeAfter with each time at which the answer will differ.
