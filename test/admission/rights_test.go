@@ -189,6 +189,11 @@ var _ = Describe("Rights", inBothForms(func() {
 			[]string{patchWeb, "get secrets named a", "get secrets named b", "get secrets named c"}),
 		Entry("a policy with checks", policy, toWeb+`, strategy: {`+allChecks+`}`, checkRights),
 		Entry("a policy with a selector", policy, `selector: {}, strategy: {style: Canary}`, append(builtInKinds, "create deployments.apps")),
+		Entry("a policy with config", policy, toWeb+`, config: {}`, []string{patchWeb, "get configmaps", "create configmaps"}),
+		Entry("a policy that copies a Secret", policy, toWeb+`, config: {secrets: [db]}`,
+			[]string{patchWeb, "get configmaps", "create configmaps", "get secrets named db", "create secrets"}),
+		Entry("a policy that copies Secrets by prefix", policy, toWeb+`, config: {secrets: [db-*]}`,
+			[]string{patchWeb, "get configmaps", "create configmaps", "get secrets", "create secrets"}),
 		Entry("a release with a class", release, toWeb+`, className: any`, []string{patchWeb}),
 	)
 

@@ -61,5 +61,5 @@ var _ = It("is applied with kubectl, gives the built-in roles their rights, and 
 	Expect(shell.CombinedOutput()).To(ContainSubstring("Kiln holds nothing now"))
 	left := c.Kubectl("get", "-o=jsonpath={.items[*].metadata.name}",
 		"namespaces,clusterroles,clusterrolebindings,mutatingadmissionpolicies,validatingadmissionpolicies,mutatingwebhookconfigurations")
-	Expect(regexp.MustCompile(`kiln\S*`).FindAllString(left, -1)).To(ConsistOf("kiln-traffic", "kiln-free-pin"))
+	Expect(regexp.MustCompile(`kiln\S*`).FindAllString(left, -1)).To(ConsistOf("kiln-traffic", "kiln-free-pin", "kiln-keep-config"))
 })

@@ -81,7 +81,7 @@ var _ = It("is tried on an existing cluster with the make targets of kubebuilder
 	Eventually(func() []string {
 		return regexp.MustCompile(`\S*kiln\S*`).FindAllString(i.Kubectl("get", "-o=jsonpath={.items[*].metadata.name}",
 			"crds,clusterroles,clusterrolebindings,mutatingadmissionpolicies,validatingadmissionpolicies"), -1)
-	}).Should(ConsistOf("kiln-traffic", "kiln-free-pin"))
+	}).Should(ConsistOf("kiln-traffic", "kiln-free-pin", "kiln-keep-config"))
 	Expect(i.Kubectl("get", "namespace/kiln-system", "-o=jsonpath={.status.phase}")).To(Equal("Active"))
 
 	By("leaving alone the rules of a remote cluster, which has no manager")

@@ -5,9 +5,12 @@ package node_test
 import (
 	"fmt"
 	"os"
+	"slices"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	. "github.com/kiln-operator/kiln/test/harness"
@@ -56,6 +59,60 @@ var _ = Describe("Losing no request, Kiln", func() {
 		r.AwaitResult(api.ResultSucceeded)
 		Expect(web.ReadyImages()).To(Equal(Counts{appV2: 2}))
 		requests.expectNoneLost("2")
+	})
+
+	It("releases config with the pods, and takes it back after the original has been deleted", func() {
+		c := Here()
+		answer := func(value string) {
+			c.Apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: web}, data: {answer: "` + value + `"}}`)
+		}
+		answer("1")
+		web := withService(Deployment, 3, func(t *corev1.PodTemplateSpec) {
+			t.Spec.Volumes = []corev1.Volume{{Name: "config", VolumeSource: corev1.VolumeSource{
+				ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: "web"}},
+			}}}
+			// Without the file, it would answer 2.
+			t.Spec.Containers[0].Image, t.Spec.Containers[0].VolumeMounts = appV2, []corev1.VolumeMount{{Name: "config", MountPath: "/config"}}
+		})
+		requests := flow("http://" + c.Kubectl("get", "service/web", "-o=jsonpath={.spec.clusterIP}"))
+		served := func(pod *corev1.Pod) string {
+			text, _ := get("http://"+pod.Status.PodIP+":8080/", 10*time.Second) // A pod that does not answer counts as neither.
+			return text
+		}
+		awaitAnswers := func(want Counts) {
+			GinkgoHelper()
+			web.AwaitReady(Counts{appV2: 3})
+			Eventually(func() Counts {
+				answers := Counts{}
+				for _, pod := range web.Pods() {
+					answers[served(pod)]++
+				}
+				return answers
+			}).Should(Equal(want))
+		}
+		c.Apply(`{apiVersion: release.kiln.dev/v1alpha1, kind: ReleasePolicy, metadata: {name: web},
+			spec: {targets: [{kind: Deployment, name: web}], config: {}, ` + oneThenGate + `}}`)
+		first := c.AwaitRelease("the release that turns it on", func(*api.BatchRelease) bool { return true })
+		first.Approve(1)
+		first.AwaitResult(api.ResultSucceeded)
+
+		answer("new")
+		r := c.AwaitRelease("the release of the new value", func(br *api.BatchRelease) bool { return br.Name != first.Name })
+		r.AwaitGate(1, api.GateFinish)
+		awaitAnswers(Counts{"1": 2, "new": 1})
+
+		By("replacing an old pod")
+		pods := web.Pods()
+		old := pods[slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return served(pod) == "1" })]
+		c.DeletePod(old)
+		Eventually(web.PodUIDs).ShouldNot(ContainElement(old.UID))
+		awaitAnswers(Counts{"1": 2, "new": 1})
+
+		c.Kubectl("delete", "configmap/web")
+		r.Steer(`cancel: Rollback`)
+		r.AwaitResult(api.ResultRolledBack)
+		awaitAnswers(Counts{"1": 3})
+		requests.expectNoneLost("1")
 	})
 
 	It("takes a crashing version back", func() {

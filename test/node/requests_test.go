@@ -37,7 +37,7 @@ func serving(kind Kind, size int) (*Workload, *requests) {
 	return web, flow("http://" + Here().Kubectl("get", "service/web", "-o=jsonpath={.spec.clusterIP}"))
 }
 
-func withService(kind Kind, size int) *Workload {
+func withService(kind Kind, size int, changes ...func(*corev1.PodTemplateSpec)) *Workload {
 	GinkgoHelper()
 	web := kind.Create("web", Size(size), Image(appV1), Template(func(template *corev1.PodTemplateSpec) {
 		container := &template.Spec.Containers[0]
@@ -45,6 +45,9 @@ func withService(kind Kind, size int) *Workload {
 		container.ReadinessProbe = &corev1.Probe{
 			ProbeHandler:  corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/healthz", Port: intstr.FromString("http")}},
 			PeriodSeconds: 2, TimeoutSeconds: 10,
+		}
+		for _, change := range changes {
+			change(template)
 		}
 	}))
 	Here().Apply(`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}, ports: [{port: 80, targetPort: http}]}}`)

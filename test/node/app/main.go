@@ -41,7 +41,7 @@ func main() {
 	}
 }
 
-// serve answers with its version. Told to stop, it goes on until requests have stopped coming: kube-proxy
+// serve answers with its version, or with a file if that is mounted. Told to stop, it goes on until requests have stopped coming: kube-proxy
 // hears of a terminating pod at the same time as the kubelet, and takes a while to act on it. It is not ready
 // meanwhile, or kube-proxy would fall back on it, and hide a release that left no other pod.
 func serve(stopping context.Context, version string) {
@@ -54,6 +54,10 @@ func serve(stopping context.Context, version string) {
 	http.HandleFunc("/selftest", func(http.ResponseWriter, *http.Request) { log.Print("tested") })
 	http.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		requests.Add(1)
+		if value, err := os.ReadFile("/config/answer"); err == nil {
+			_, _ = w.Write(value) // The client counts a request that is lost.
+			return
+		}
 		fmt.Fprint(w, version)
 	})
 	go func() { log.Fatal(http.ListenAndServe(":8080", nil)) }()

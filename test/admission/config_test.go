@@ -1,0 +1,55 @@
+package admission_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const withCopies = `labels: {kiln.dev/config: one}, annotations: {kiln.dev/config-copies: "configmap/app=app-1,secret/db=db-1"}`
+
+var _ = Describe("The config rule", inBothForms(func() {
+	It("points every kind of reference at its copy, and leaves the others alone", func() {
+		spec := func(configMap, secret string) string {
+			container := `image: app, envFrom: [{configMapRef: {name: ` + configMap + `}}, {secretRef: {name: ` + secret + `}}, {secretRef: {name: app}}],
+				env: [{name: A, valueFrom: {configMapKeyRef: {name: ` + configMap + `, key: a}}}, {name: B, valueFrom: {secretKeyRef: {name: ` + secret + `, key: b}}}]`
+			return `spec: {automountServiceAccountToken: false, initContainers: [{name: init, ` + container + `}], containers: [{name: app, ` + container + `}],
+				volumes: [{name: a, configMap: {name: ` + configMap + `}}, {name: b, secret: {secretName: ` + secret + `}}, {name: c, configMap: {name: live}},
+					{name: d, projected: {sources: [{configMap: {name: ` + configMap + `}}, {secret: {name: ` + secret + `}}]}}]}`
+		}
+		Expect(client.IgnoreAlreadyExists(admin.Create(ctx, parse(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: default}}`)))).To(Succeed())
+		created := func(metadata, spec string) string {
+			pod := parse(`{apiVersion: v1, kind: Pod, metadata: {name: web, ` + metadata + `}, ` + spec + `}`)
+			Expect(admin.Create(ctx, pod, client.DryRunAll)).To(Succeed())
+			return jsonAt(pod, "spec")
+		}
+		Expect(created(withCopies, spec("app", "db"))).To(MatchJSON(created("", spec("app-1", "db-1"))))
+	})
+}))
+
+var _ = Describe("The keep-config rule", inBothForms(func() {
+	for _, k := range kinds {
+		It("keeps the copies of a "+k.String()+" until it has left Kiln and its template changes", func() {
+			watched := keys{"hold": "watching", "policy": "p", "has-config-copies": "true"}
+			kubectlApply(k.manifest("app:1", ""))
+			web := patch(setKeys(serverSideApply(k.manifest("app:1", "")), asKiln, watched), asKiln, `{spec: {template: {metadata: {`+withCopies+`}}}}`)
+			template := jsonAt(web, "spec.template")
+			if k.apiVersion != "apps/v1" {
+				Expect(template).To(ContainSubstring("kiln-config-one"))
+			}
+			ways := []func(*unstructured.Unstructured) *unstructured.Unstructured{serverSideApply, kubectlApply, replace}
+			for _, write := range ways {
+				web = write(k.manifest("app:1", ""))
+				Expect(keysOf(web)).To(Equal(watched))
+				Expect(jsonAt(web, "spec.template")).To(MatchJSON(template))
+			}
+
+			setKeys(web, asKiln, keys{"hold": gone, "policy": gone})
+			for _, write := range ways {
+				Expect(jsonAt(write(k.manifest("app:1", "")), "spec.template")).To(MatchJSON(template))
+			}
+			Expect(jsonAt(kubectlApply(k.manifest("app:2", "")), "spec.template")).NotTo(ContainSubstring("kiln"))
+		})
+	}
+}))
