@@ -121,7 +121,8 @@ func (d *targetDiff) read(ctx context.Context, client *kube.Client, asked api.Ta
 		return errors.New("the workload has been deleted, and its revisions with it")
 	}
 	from, to := comparedWith(status), status.NewRevision
-	found, err := kinds.For(asked.GroupKind()).FindTemplates(ctx, cluster, object, from, to, status.StartRevision)
+	adapter := kinds.For(asked.GroupKind())
+	found, err := adapter.FindTemplates(ctx, cluster, object, from, to, status.StartRevision)
 
 	// Until the first batch begins, the new template exists only as the release's images and patch.
 	toNote := ""
@@ -137,8 +138,9 @@ func (d *targetDiff) read(ctx context.Context, client *kube.Client, asked api.Ta
 	if missing := slices.DeleteFunc([]string{from, to}, func(revision string) bool { return found[revision].Revision != "" }); len(missing) > 0 {
 		return cmp.Or(unreadable(err), fmt.Errorf("the workload no longer keeps revision %s", strings.Join(missing, " or ")))
 	}
+	store := copies.Store{Cluster: cluster, Namespace: object.Namespace, Workload: adapter.WorkloadName(object.Name)}
 	for _, swap := range found[from].Swaps(found[to]) {
-		d.Config = append(d.Config, diffOfConfig(ctx, copies.Store{Cluster: cluster, Namespace: object.Namespace}, swap, status.Change))
+		d.Config = append(d.Config, diffOfConfig(ctx, store, swap, status.Change))
 	}
 	unified := difflib.UnifiedDiff{FromFile: asked.String(), FromDate: "revision " + from, ToFile: asked.String(), ToDate: "revision " + to + toNote, Context: 3}
 	if unified.A, err = templateLines(found[from]); err != nil {

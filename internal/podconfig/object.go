@@ -18,9 +18,9 @@ type Object struct {
 	Content
 	UID             types.UID
 	ResourceVersion string
-	// Original and Owner are set on a copy. Owner is empty after a restore.
-	Original string
-	Owner    types.UID
+	// These are set on a copy. Owner is empty after a restore.
+	Original, Workload string
+	Owner              types.UID
 }
 
 // Content is what a pod can see of an Object. A Secret has only Binary, and a Type.

@@ -28,6 +28,8 @@ type Situation struct {
 	Originals, Copies map[ID]*Object
 	// MayHaveGoneBack means that the template may have older copies on purpose, as after a rollback.
 	MayHaveGoneBack bool
+	// Fixed means that the template is to keep its copies for now.
+	Fixed bool
 	// Rejected reports whether the template would be, with other copies, one that was rolled back before.
 	Rejected func(Copies) bool
 }
@@ -68,32 +70,40 @@ func (s Situation) referenced() []ID {
 
 // Decide does not change its argument.
 //
-// The originals keep their content when a release goes back. So a template that may have gone back gets other copies only
-// once an original differs from what was last seen: with c1 stable and c2 rolled back, c2 is left alone, and c3 is released.
+// The originals keep their content when a release goes back. So a template that may have gone back keeps its copies until one
+// of those originals differs from what was last seen: with a1 and b1 stable and a2 and b2 rolled back, b3 is released with a2.
+// A change of a third original is released with a1 and b1.
 func Decide(s Situation) Plan {
 	p := Plan{Want: Copies{}, Seen: Copies{}}
-	news := false
+	corrected := false
 	for _, id := range s.referenced() {
-		want := p.choose(s, id)
-		if want != "" {
-			p.Want[id] = want
-		}
-		if !slices.Contains(p.Gone, id) {
+		want, present := p.choose(s, id), s.Present[id]
+		before, known := s.Seen[id]
+		p.Want[id] = want
+		switch {
+		case !slices.Contains(p.Gone, id):
 			p.Seen[id] = want
-			before, known := s.Seen[id]
-			news = news || known && want != before || !known && want != s.Present[id]
+		case known:
+			p.Seen[id] = before
 		}
-		if want != s.Present[id] {
-			p.Undone = append(p.Undone, id)
+		usable := present == "" || IsAbsent(present) || s.Copies[id.Named(present)] != nil
+		if s.MayHaveGoneBack && known && before != present && want != present && usable {
+			p.Undone, corrected = append(p.Undone, id), corrected || want != before
 		}
 	}
-	switch {
-	case len(p.Missing) > 0:
-		p.Want, p.Seen, p.Undone = s.Present, s.Seen, nil
-	case len(p.Undone) > 0 && (s.MayHaveGoneBack && !news || s.Rejected(p.Want)):
-		p.Want, p.Seen = s.Present, s.Seen
-	default:
+	if corrected {
 		p.Undone = nil
+	}
+	for _, id := range p.Undone {
+		p.Want[id] = s.Present[id]
+	}
+	maps.DeleteFunc(p.Want, func(_ ID, name string) bool { return name == "" })
+	switch {
+	case len(p.Missing) > 0 || s.Fixed:
+		p.Want, p.Seen, p.Undone = s.Present, s.Seen, nil
+	case !maps.Equal(p.Want, s.Present) && s.Rejected(p.Want):
+		p.Undone = slices.DeleteFunc(s.referenced(), func(id ID) bool { return p.Want[id] == s.Present[id] && !slices.Contains(p.Undone, id) })
+		p.Want = s.Present
 	}
 	p.listWrites(s)
 	return p

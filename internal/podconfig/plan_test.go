@@ -51,8 +51,8 @@ func (w *world) decide() *world {
 	for _, made := range w.plan.Create {
 		made.Owner, w.Copies[made.ID] = w.UID, made
 	}
-	w.MayHaveGoneBack = w.MayHaveGoneBack && maps.Equal(w.Present, w.plan.Want)
 	w.Present, w.Seen = w.plan.Want, w.plan.Seen
+	w.MayHaveGoneBack = w.MayHaveGoneBack || !maps.Equal(w.Present, w.Stable)
 
 	again := Decide(w.Situation)
 	w.Expect(again.Want).To(Equal(w.plan.Want), "a second pass")
@@ -91,13 +91,35 @@ func TestContentThatWasRolledBackStaysBackUntilAnOriginalChanges(t *testing.T) {
 	w := newWorld(t, "a=1", "b=1").expect("1 1")
 	w.set("a", "2").set("b", "2").decide().expect("2 2").rollBack().expect("1 1")
 	w.Expect(w.plan.Undone).To(Equal([]ID{configMap("a"), configMap("b")}))
-	w.set("b", "1").decide().expect("2 1").rollBack().expect("1 1")
+	w.remove("a").decide().set("a", "2").decide().expect("1 1")
+	w.set("b", "3").decide().expect("2 3").rollBack().expect("1 1")
+	w.set("b", "1").decide().expect("1 1")
 	w.set("a", "1").decide().expect("1 1")
 	w.Expect(w.plan.Undone).To(BeEmpty())
 
 	w.Rejected = func(Copies) bool { return true }
 	w.set("a", "2").decide().expect("1 1")
 	w.Expect(w.plan.Undone).To(HaveLen(1))
+}
+
+func TestAChangeOfAnotherOriginalLeavesBehindWhatWasRolledBack(t *testing.T) {
+	w := newWorld(t, "app=1", "ca=1").set("app", "2").decide().rollBack()
+	w.set("ca", "2").decide().expect("1 2").succeed().expect("1 2")
+	w.Expect(w.plan.Undone).To(ConsistOf(configMap("app")))
+}
+
+func TestAChangeWaitsWhileTheTemplateIsFixed(t *testing.T) {
+	w := newWorld(t, "a=1")
+	w.Fixed = true
+	w.set("a", "2").decide().expect("1")
+	w.Fixed = false
+	w.decide().expect("2")
+}
+
+func TestATemplateThatNamesACopyWhichIsGoneGetsThePresentContent(t *testing.T) {
+	w := newWorld(t, "a=1")
+	w.Present = Copies{configMap("a"): "a-kiln-0000000000"}
+	w.decide().expect("1")
 }
 
 func TestAnotherTemplateGetsThePresentContent(t *testing.T) {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/phrase"
 	"github.com/kiln-operator/kiln/internal/podconfig"
@@ -17,6 +19,8 @@ type Config struct {
 	// Changed means that the template is about to get other copies, and Outstanding that anything must be written before it
 	// is released.
 	Changed, Outstanding bool
+	// Live means that the template has no copies.
+	Live bool
 	// References are all that the template has.
 	References []podconfig.Reference
 	// Gone and Undone are as in podconfig.Plan.
@@ -32,6 +36,14 @@ func (w Workload) HasConfig(policy *api.ReleasePolicy) bool {
 		w.OwningPolicy() == policy.Name && w.Armed(policy.Name)
 }
 
+// KeepsCopies reports whether a change of config must wait for the release that has the workload. Other copies would end that
+// release, and nobody has meant to stop a rollback halfway, or a release that a person has made.
+func (w Workload) KeepsCopies(policy *api.ReleasePolicy) bool {
+	lock := w.Labels[api.LabelRelease]
+	r := releasestatus.Named(w.Releases, lock)
+	return lock != "" && (r == nil || !metav1.IsControlledBy(r, policy) || r.Status.Ending != nil || releasestatus.Reverts(&r.Spec, &r.Status))
+}
+
 // classifyConfig keeps a template from being released before it has the copies of the present config.
 func (p *pass) classifyConfig(e *entry) {
 	c := e.Config
@@ -45,12 +57,15 @@ func (p *pass) classifyConfig(e *entry) {
 		if p.wasBlocked(e) || p.clock.Reached(c.Since.Add(pods.ToleranceOf(p.policy.Spec.Strategy).ErrorsFor)) {
 			state = api.WorkloadConfigBlocked
 		}
-		e.due, e.mayBecomeDue = false, e.due
+		e.due, e.mayBecomeDue = false, e.due || c.Changed
 		e.setState(state, "gets no release until this is corrected: %s", c.Problem)
 	case c.Problem != "":
 	case c.Changed, c.Outstanding && e.due:
 		e.due, e.mayBecomeDue = false, true
 		e.setState(api.WorkloadPending, "has a change of config, which is being copied")
+	case len(c.Undone) > 0 && e.Hold() != api.HoldHeld && c.Live:
+		e.setState(api.WorkloadRolledBack, "has gone back to the original %s%s; change that or the pod template to have it copied",
+			names(c.Undone), rollbackCause(e.LastFinished()))
 	case len(c.Undone) > 0 && e.Hold() != api.HoldHeld:
 		e.setState(api.WorkloadRolledBack, "is back on its earlier config%s, but %s still has the later content; "+
 			"correct that, or change the pod template to release it again", rollbackCause(e.LastFinished()), names(c.Undone))

@@ -18,6 +18,8 @@ func TestNoTargetIsReleasedBeforeAllHaveTheirCopies(t *testing.T) {
 	w.apply("web", "v2")
 	w.get("db").Config = &policy.Config{Changed: true, Outstanding: true}
 	g.Expect(w.settle()).To(BeEmpty())
+	w.get("db").Config.Problem, w.get("db").Config.Since = "a passing error", w.now.Add(time.Hour)
+	g.Expect(w.settle()).To(BeEmpty())
 	w.apply("db", "v2")
 	w.get("db").Config = &policy.Config{}
 	g.Expect(w.settle()).To(ConsistOf(HaveField("Spec.Targets", HaveLen(2))))
@@ -52,4 +54,15 @@ func TestANameInConfigThatHasNoEffectIsWarnedOf(t *testing.T) {
 	g, w := NewWithT(t), newWorld(`config: {exclude: [ap*], secrets: [app]}`, "web")
 	w.get("web").Config = &policy.Config{References: []podconfig.Reference{{ID: appConfig}}}
 	g.Expect(w.decide().Status.Message).To(Equal("Watching deployment/web; warning: spec.config.secrets has app, but no pod template refers to such a secret"))
+}
+
+func TestAChangeOfConfigEndsOnlyThePolicysOwnReleaseOnItsWayForward(t *testing.T) {
+	g, w := NewWithT(t), newWorld(`config: {}`, "web")
+	r, web := w.release("v2", "web"), *w.get("web")
+	web.Releases = []*api.BatchRelease{r}
+	g.Expect(web.KeepsCopies(w.policy)).To(BeFalse())
+	r.Status.Ending = &api.Ending{Result: api.ResultRolledBack}
+	g.Expect(web.KeepsCopies(w.policy)).To(BeTrue())
+	r.Status.Ending, r.OwnerReferences = nil, nil
+	g.Expect(web.KeepsCopies(w.policy)).To(BeTrue())
 }

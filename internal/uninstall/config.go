@@ -23,11 +23,11 @@ func (u *uninstaller) restoreOriginals(ctx context.Context) error {
 				return fmt.Errorf("listing the workloads that have copies of config: %w", err)
 			}
 			for i := range found {
-				w := labelled{namespace: found[i].Namespace, ref: refOf("", adapter, found[i].ObjectMeta)}
+				w := labelled{namespace: found[i].Namespace, ref: refOf("", adapter, found[i].ObjectMeta), adapter: adapter}
 				_, used := workload.Trim()(&found[i], nil).Template.Config()
 				for _, id := range used.Originals() {
 					if err := u.restoreOriginal(ctx, w, id, used.Used(id)); err != nil {
-						return fmt.Errorf("%s could not start a pod without Kiln: %w", w, err)
+						return fmt.Errorf("%s could not start a pod without Kiln; create %s from %s yourself: %w", w, id, used.Used(id), err)
 					}
 				}
 			}
@@ -37,8 +37,8 @@ func (u *uninstaller) restoreOriginals(ctx context.Context) error {
 }
 
 func (u *uninstaller) restoreOriginal(ctx context.Context, w labelled, id, copyID podconfig.ID) error {
-	store := copies.Store{Cluster: u.local, Namespace: w.namespace}
-	made, err := store.Get(ctx, copyID)
+	store := copies.Store{Cluster: u.local, Namespace: w.namespace, Workload: w.adapter.WorkloadName(w.ref.Name)}
+	made, err := store.GetCopy(ctx, copyID)
 	if err != nil || made == nil {
 		return err
 	}

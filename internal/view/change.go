@@ -7,6 +7,7 @@ import (
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/phrase"
+	"github.com/kiln-operator/kiln/internal/podconfig"
 )
 
 // changeLines says all that a release records of a change of template: a line for each image, one for the other
@@ -51,6 +52,8 @@ func changeInBrief(c *api.Change) string {
 		parts = append(parts, phrase.Plural(others, "other field", "other fields"))
 	case len(c.Paths) == 1 && others == 1:
 		parts = append(parts, Fields(c.Paths))
+	case len(c.Paths) > 0 && podconfig.IsPath(c.Paths[0]):
+		parts = append(parts, fmt.Sprintf("%s +%d", c.Paths[0], others-1))
 	default:
 		parts = append(parts, phrase.Plural(others, "field", "fields"))
 	}

@@ -67,6 +67,14 @@ func (f *Finder) find(releases []*api.BatchRelease, w Workload) Snapshot {
 		return f.follow(br)
 	}
 	unfinished := slices.ContainsFunc(releases, func(br *api.BatchRelease) bool { return !br.Finished() })
+	// A change of config is not in the template until it has been copied.
+	switch state := w.InPolicy.State; {
+	case unfinished || w.PolicyBehind:
+	case state == api.WorkloadConfigBlocked:
+		return Snapshot{Verdict: Failed, Final: true, Note: w.InPolicy.Message}
+	case state == api.WorkloadPending && w.Hold == api.HoldWatching:
+		return Snapshot{Note: w.InPolicy.Message}
+	}
 	if !unfinished && len(releases) > 0 && f.stillApplies(releases[len(releases)-1], w) {
 		return f.follow(releases[len(releases)-1])
 	}

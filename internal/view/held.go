@@ -62,7 +62,7 @@ func heldOf(ref api.TargetRef, w Workload, found Snapshot) *Held {
 		because(api.WorkloadPending, w.InPolicy.Message).State = policyFault
 	case w.Policy == "":
 		because("", unreleasedNote(ref)).State = noRelease
-	case waitsForResume(w.InPolicy.State), w.InPolicy.State == api.WorkloadRefused && last != nil:
+	case waitsForResume(w.InPolicy.State), w.InPolicy.State == api.WorkloadConfigBlocked, w.InPolicy.State == api.WorkloadRefused && last != nil:
 		return because(w.InPolicy.State, w.InPolicy.Message)
 	case w.InPolicy.State == api.WorkloadPending:
 		return because(api.WorkloadPending, w.InPolicy.Message)

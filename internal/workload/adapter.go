@@ -63,6 +63,9 @@ func (a *Adapter) GroupVersionResource(version string) schema.GroupVersionResour
 	return schema.GroupVersionResource{Group: a.GroupKind.Group, Version: version, Resource: a.Resource}
 }
 
+// WorkloadName is such as Deployment.apps/web. Unlike a UID, it outlasts a restore.
+func (a *Adapter) WorkloadName(name string) string { return a.GroupKind.String() + "/" + name }
+
 // List lists workloads through the first version that the cluster serves, and returns the client of that version.
 // A kind that is not served has no workloads, and no client. The empty namespace is all.
 func (a *Adapter) List(ctx context.Context, c *cluster.Cluster, namespace string, options metav1.ListOptions) ([]document.Document, *document.Client, error) {

@@ -39,17 +39,25 @@ func (c *Config) changesNote() bool {
 	return len(c.Want)+len(c.Situation.Seen) > 0 && !maps.Equal(c.Plan.Seen, c.Situation.Seen)
 }
 
-// ConfigStore is that of the workload's namespace.
+// ConfigStore is the workload's.
 func (s *Session) ConfigStore() copies.Store {
-	return copies.Store{Cluster: s.Cluster, Namespace: s.Namespace}
+	return copies.Store{Cluster: s.Cluster, Namespace: s.Namespace, Workload: s.workloadName()}
 }
 
-// ReadConfig reads the originals that a policy's spec.config covers, and the workload's copies. maySecrets means that
-// the operator has the rights to write Secrets.
-func (s *Session) ReadConfig(ctx context.Context, state *State, config *api.Config, maySecrets bool) (c *Config, err error) {
+// ConfigRequest is what a policy asks for.
+type ConfigRequest struct {
+	Config *api.Config
+	// MaySecrets means that the operator has the rights to write Secrets. Fixed is as in podconfig.Situation.
+	MaySecrets, Fixed bool
+}
+
+// ReadConfig reads the originals that a policy's spec.config covers, and the workload's copies.
+func (s *Session) ReadConfig(ctx context.Context, state *State, request ConfigRequest) (c *Config, err error) {
+	config, maySecrets := request.Config, request.MaySecrets
 	c = &Config{Situation: s.situation(state, config)}
+	c.Fixed = request.Fixed
 	withSecrets := maySecrets || slices.ContainsFunc(c.Present.Originals(), isSecret)
-	if c.Copies, err = s.ConfigStore().List(ctx, c.Workload, withSecrets); err != nil {
+	if c.Copies, err = s.ConfigStore().List(ctx, withSecrets); err != nil {
 		return nil, err
 	}
 	ids := c.ToRead()
@@ -86,7 +94,6 @@ func (s *Session) situation(state *State, config *api.Config) podconfig.Situatio
 	situation := podconfig.Situation{
 		Config: config, Workload: s.workloadName(), UID: state.UID, Kept: state.keptCopies(),
 		Seen: podconfig.ParseCopies(notes[api.AnnotationConfigSeen]), Originals: map[podconfig.ID]*podconfig.Object{},
-		MayHaveGoneBack: state.HasTemplate(stable) || state.Recent(state.Revision, stable) || state.LockedBy != "" || notes.Stopped(state.Revision),
 		// Any other template is held as rejected, once it has its copies.
 		Rejected: func(c podconfig.Copies) bool {
 			with, err := s.withCopies(state, c)
@@ -95,6 +102,9 @@ func (s *Session) situation(state *State, config *api.Config) podconfig.Situatio
 	}
 	situation.References, situation.Present = state.Object.Template.Config()
 	_, situation.Stable = state.Saved.Stable().Template.Config()
+	// A manifest that is applied gets the stable copies, and one that is created again has none. Any others were chosen.
+	chosen := len(situation.Present) > 0 && (!maps.Equal(situation.Present, situation.Stable) || state.Recent(state.Revision, stable))
+	situation.MayHaveGoneBack = chosen || state.HasTemplate(stable) || notes.Stopped(state.Revision)
 	return situation
 }
 
@@ -136,13 +146,17 @@ func (s *Session) WriteConfig(ctx context.Context, state *State, c *Config) erro
 			return err
 		}
 	}
+	// These may be taking the room in a quota.
+	if err := s.deleteCopies(ctx, c); err != nil {
+		return err
+	}
 	for _, o := range c.Adopt {
 		if err := store.Adopt(ctx, o, owner); err != nil {
 			return err
 		}
 	}
 	for _, o := range c.Create {
-		if err := store.CreateCopy(ctx, o, c.Workload, owner); err != nil {
+		if err := store.CreateCopy(ctx, o, owner); err != nil {
 			// The list was live, so a name that is taken is someone else's.
 			return errors.New(err.Error())
 		}
@@ -200,10 +214,8 @@ func (c *Config) Untidy(state *State) bool {
 
 // TidyConfig deletes the copies that nothing needs, and with the last of them the workload's label.
 func (s *Session) TidyConfig(ctx context.Context, state *State, c *Config) error {
-	for _, o := range c.Delete {
-		if err := s.ConfigStore().Delete(ctx, o); err != nil {
-			return err
-		}
+	if err := s.deleteCopies(ctx, c); err != nil {
+		return err
 	}
 	edits := state.Object.SetLabels(map[string]string{api.LabelHasConfigCopies: ""})
 	if len(c.Copies)+len(c.Present) > len(c.Delete) || len(edits) == 0 || state.Hold == api.HoldHeld {
@@ -218,13 +230,22 @@ func (s *Session) TidyConfig(ctx context.Context, state *State, c *Config) error
 	return x.send(ctx, edits, "")
 }
 
+func (s *Session) deleteCopies(ctx context.Context, c *Config) error {
+	for _, o := range c.Delete {
+		if err := s.ConfigStore().Delete(ctx, o); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // PruneConfig is TidyConfig for a workload that has no policy.
 func (s *Session) PruneConfig(ctx context.Context, state *State, maySecrets bool) (err error) {
 	if !state.Synced {
 		return ErrStale
 	}
 	c := &Config{Situation: s.situation(state, nil)}
-	if c.Copies, err = s.ConfigStore().List(ctx, c.Workload, maySecrets); err != nil {
+	if c.Copies, err = s.ConfigStore().List(ctx, maySecrets); err != nil {
 		return err
 	}
 	c.Delete = podconfig.Unneeded(c.Copies, c.Kept)

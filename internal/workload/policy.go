@@ -41,6 +41,10 @@ func (s *Session) Arm(ctx context.Context, state *State, policy, earlier string)
 	if recreated && stable == state.Revision && stable != earlier {
 		notes[api.AnnotationBypassed] = stable
 	}
+	if _, copies := state.Object.Template.Config(); len(copies) == 0 && state.Hold == api.HoldNone {
+		// It has lost any copies while it was not watched, which is no going back.
+		notes[api.AnnotationConfigSeen] = ""
+	}
 	mutated := stored.Revision != state.Revision
 	if mutated {
 		notes[api.AnnotationMutated] = state.Revision + "," + stored.Revision

@@ -125,7 +125,7 @@ func (s *Session) clientFor(version string) *document.Client {
 	return s.Cluster.Documents.In(s.Namespace, s.Adapter.GroupVersionResource(version))
 }
 
-func (s *Session) workloadName() string { return s.Adapter.GroupKind.String() + "/" + s.Name }
+func (s *Session) workloadName() string { return s.Adapter.WorkloadName(s.Name) }
 
 // Version is the API version in which the session reads the workload.
 func (s *Session) Version() string { return s.version }

@@ -29,27 +29,26 @@ var _ = Describe("The config rule", inBothForms(func() {
 }))
 
 var _ = Describe("The keep-config rule", inBothForms(func() {
+	type write = func(*unstructured.Unstructured) *unstructured.Unstructured
 	for _, k := range kinds {
 		It("keeps the copies of a "+k.String()+" until it has left Kiln and its template changes", func() {
 			watched := keys{"hold": "watching", "policy": "p", "has-config-copies": "true"}
-			kubectlApply(k.manifest("app:1", ""))
-			web := patch(setKeys(serverSideApply(k.manifest("app:1", "")), asKiln, watched), asKiln, `{spec: {template: {metadata: {`+withCopies+`}}}}`)
-			template := jsonAt(web, "spec.template")
-			if k.apiVersion != "apps/v1" {
-				Expect(template).To(ContainSubstring("kiln-config-one"))
-			}
-			ways := []func(*unstructured.Unstructured) *unstructured.Unstructured{serverSideApply, kubectlApply, replace}
-			for _, write := range ways {
-				web = write(k.manifest("app:1", ""))
+			for _, way := range [][2]write{{serverSideApply, serverSideApply}, {kubectlApply, kubectlApply}, {kubectlApply, replace}} {
+				create, again := way[0], way[1]
+				web := patch(setKeys(create(k.manifest("app:1", "")), asKiln, watched), asKiln, `{spec: {template: {metadata: {`+withCopies+`}}}}`)
+				template := jsonAt(web, "spec.template")
+				if k.apiVersion != "apps/v1" {
+					Expect(template).To(ContainSubstring("kiln-config-one"))
+				}
+				web = again(k.manifest("app:1", ""))
 				Expect(keysOf(web)).To(Equal(watched))
 				Expect(jsonAt(web, "spec.template")).To(MatchJSON(template))
-			}
 
-			setKeys(web, asKiln, keys{"hold": gone, "policy": gone})
-			for _, write := range ways {
-				Expect(jsonAt(write(k.manifest("app:1", "")), "spec.template")).To(MatchJSON(template))
+				setKeys(web, asKiln, keys{"hold": gone, "policy": gone})
+				Expect(jsonAt(again(k.manifest("app:1", "")), "spec.template")).To(MatchJSON(template))
+				Expect(jsonAt(again(k.manifest("app:2", "")), "spec.template")).NotTo(ContainSubstring("kiln"))
+				Expect(admin.Delete(ctx, web)).To(Succeed())
 			}
-			Expect(jsonAt(kubectlApply(k.manifest("app:2", "")), "spec.template")).NotTo(ContainSubstring("kiln"))
 		})
 	}
 }))

@@ -1,11 +1,13 @@
 package e2e_test
 
 import (
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	. "github.com/kiln-operator/kiln/test/harness"
@@ -121,6 +123,74 @@ var _ = Describe("Config", Label("policy", "config"), func() {
 		Expect(c.Kubectl("get", "secret", mounted, "--output=go-template={{base64decode .data.password}}")).To(Equal("second-word"))
 		shown := pluginRun(0, "diff deployment/web") + c.Kubectl("get", "br,rp,events,deployments,controllerrevisions", "--output=yaml") + strings.Join(c.OperatorLog(), "")
 		Expect(shown).To(And(ContainSubstring("deployment/web changes secret/db[password]"), Not(ContainSubstring("d-word")), Not(ContainSubstring("c2Vjb25kLXdvcm"))))
+	})
+
+	It("is restored from a backup with no release, and still knows what was rolled back", Slow, func() {
+		applyConfig("app", "old")
+		web := Deployment.Create("web", Size(2), reading("app"))
+		p := turnConfigOn(web)
+		applyConfig("app", "new")
+		p.release(2).AwaitGate(1, api.GateFinish)
+		p.release(2).Steer(`cancel: Rollback`)
+		p.awaitStalled(api.WorkloadRolledBack)
+
+		saved := backUp("configmaps,controllerrevisions,deployments")
+		saved = slices.DeleteFunc(saved, func(o unstructured.Unstructured) bool {
+			return o.GetName() == "app" || o.GetName() == "kube-root-ca.crt"
+		})
+		lose(web)
+		Eventually(configCopies).Should(BeEmpty())
+		saved.restore()
+		web.AwaitReady(Counts{V1: 2})
+		awaitModes(web, Counts{"old": 2})
+		Eventually(configCopies).Should(HaveEach(HaveField("OwnerReferences", HaveLen(1))))
+		p.sync()
+		Expect(p.await(api.ConditionStalled, string(api.WorkloadRolledBack)).ReleasesMade).To(BeEquivalentTo(2))
+	})
+
+	It("waits while a quota refuses a copy, and goes back with kubectl rollout undo", Slow, func() {
+		c := Here()
+		applyConfig("app", "old")
+		web := Deployment.Create("web", Size(1), reading("app"))
+		p := createPolicy("web", `config: {}, strategy: {tolerate: {errorsFor: 0s}}`, web)
+		p.release(1).AwaitResult(api.ResultSucceeded)
+		c.Kubectl("create", "quota", "few", "--hard=configmaps=1")
+		Eventually(c.Kubectl).WithArguments("get", "quota/few", "--output=jsonpath={.status.used}").ShouldNot(BeEmpty())
+		applyConfig("app", "new")
+		Expect(p.awaitStalled(api.WorkloadConfigBlocked)).To(ContainSubstring("exceeded quota"))
+		for _, subject := range []string{"deployment/web", "policy/web"} {
+			Expect(pluginRun(3, "wait %s", subject)).To(ContainSubstring("exceeded quota"))
+		}
+		c.Kubectl("delete", "quota/few")
+		p.release(2).AwaitResult(api.ResultSucceeded)
+
+		c.Kubectl("rollout", "undo", "deployment/web")
+		p.release(3).AwaitResult(api.ResultSucceeded)
+		awaitModes(web, Counts{"old": 1})
+		Expect(p.await(api.ConditionStalled, string(api.WorkloadRolledBack)).ReleasesMade).To(BeEquivalentTo(3))
+	})
+
+	It("is copied again after a takeover, and waits for a release that a person has made", Slow, func() {
+		c := Here()
+		applyConfig("app", "old")
+		web := Deployment.Create("web", Size(2), reading("app"))
+		p := turnConfigOn(web)
+		web.SetHold(api.HoldOff)
+		c.Kubectl("set", "image", "deployment/web", "*="+V2)
+		web.AwaitReady(Counts{V2: 2})
+		c.Kubectl("label", "deployment/web", api.LabelHold+"-")
+		p.release(2).Approve(1)
+		Expect(changedPaths(p.release(2).AwaitResult(api.ResultSucceeded))).To(Equal([]string{"configmap/app (now copied)"}))
+
+		mine := web.Release(V3, oneThenGate)
+		mine.AwaitGate(1, api.GateFinish)
+		applyConfig("app", "new")
+		p.sync()
+		p.await(api.ConditionWaiting, api.ReasonApproval)
+		mine.Approve(1)
+		mine.AwaitResult(api.ResultSucceeded)
+		p.release(3).AwaitGate(1, api.GateFinish)
+		awaitModes(web, Counts{"old": 1, "new": 1})
 	})
 
 	It("refuses a workload that may be updated in place only", func() {

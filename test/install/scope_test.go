@@ -25,7 +25,7 @@ func may(c *Cluster, user string, what ...string) bool {
 
 var _ = It("keeps to some namespaces, and shares releases among managers", Slow, func() {
 	i := prepare("kiln-system", Options{})
-	i.install(fmt.Sprintf(`namespaces=[%q]`, i.Namespace), `replicas=1`, `leaseSeconds=10`,
+	i.install(fmt.Sprintf(`namespaces=[%q]`, i.Namespace), `replicas=1`, `leaseSeconds=10`, `rbac.copySecrets=true`,
 		`shards=[{"name":"blue","selector":"shard in (blue,navy)"},{"name":"rest","selector":"shard notin (blue,navy)"}]`,
 		`checks.allowedDestinations=["*.example.com","127.0.0.0/8"]`)
 	Expect(i.deployments()).To(ConsistOf(HaveField("Name", "kiln-manager-blue"), HaveField("Name", "kiln-manager-rest")))
@@ -35,6 +35,8 @@ var _ = It("keeps to some namespaces, and shares releases among managers", Slow,
 	const manager = "system:serviceaccount:kiln-system:kiln-manager"
 	Expect(may(i.Cluster, manager, "get", "secrets")).To(BeTrue())
 	Expect(may(i.Cluster, manager, "get", "secrets", "--namespace=default")).To(BeFalse())
+	Expect(may(i.Cluster, manager, "create", "secrets")).To(BeTrue())
+	Expect(may(i.Cluster, manager, "create", "secrets", "--namespace=default")).To(BeFalse())
 	namespaced := map[string]bool{}
 	for _, list := range Must(i.Sandbox.Client.Discovery().ServerPreferredResources()) {
 		for _, resource := range list.APIResources {
@@ -69,13 +71,23 @@ var _ = It("keeps to some namespaces, and shares releases among managers", Slow,
 		Expect(strings.Contains(log, "release-01")).To(Equal(strings.HasPrefix(pod.Name, "kiln-manager-rest")), "whether %s worked on release-01", pod.Name)
 	}
 
+	By("copying a Secret, which is then pruned")
+	i.Kubectl("create", "secret", "generic", "db", "--from-literal=password=word")
+	db := Deployment.Create("db", Size(1), In(i.Cluster), Template(func(t *corev1.PodTemplateSpec) {
+		t.Spec.Containers[0].EnvFrom = []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "db"}}}}
+	}))
+	i.Kubectl("label", "deployment/db", "app=db", "--overwrite")
+	i.Apply(`{apiVersion: release.kiln.dev/v1alpha1, kind: ReleasePolicy, metadata: {name: db}, spec: {targets: [{kind: Deployment, name: db}], config: {secrets: [db]}}}`)
+	i.AwaitRelease("the release of the copy", func(r *api.BatchRelease) bool { return r.Labels[api.LabelPolicy] == "db" }).AwaitResult(api.ResultSucceeded)
+	i.Kubectl("delete", "releasepolicy/db", "secret/db")
+
 	By("keeping a cluster policy to those namespaces, and in its shard")
 	i.Kubectl("create", "secret", "generic", "chat", "--from-literal=url=http://127.0.0.1:1/", "--namespace="+i.home)
 	i.Apply(`{apiVersion: release.kiln.dev/v1alpha1, kind: ReleaseClass, metadata: {name: standard},
   spec: {strategy: {batches: [{replicas: 1}], notify: [{name: chat, format: Slack, secretName: chat, events: [Failed]}]}}}
 ---
 {apiVersion: release.kiln.dev/v1alpha1, kind: ClusterReleasePolicy, metadata: {name: all, labels: {shard: blue}},
-  spec: {className: standard, namespaceSelector: {}, required: true}}`)
+  spec: {className: standard, namespaceSelector: {}, required: true, selector: {matchExpressions: [{key: app, operator: NotIn, values: [db]}]}}}`)
 	i.Kubectl("wait", "releaseclass/standard", "crp/all", "--for=condition=Ready", "--timeout="+Patience.String())
 	Expect(i.Kubectl("get", "releasepolicies", "--all-namespaces", "-o=name")).To(Equal("releasepolicy.release.kiln.dev/cluster-all\n"))
 	web.Apply(Image(V3))
@@ -88,6 +100,9 @@ var _ = It("keeps to some namespaces, and shares releases among managers", Slow,
 	i.uninstall()
 	web.ExpectHandedBack()
 	agent.ExpectHandedBack()
+	db.Resize(2)
+	db.AwaitReady(Counts{V1: 2})
+	Expect(i.Kubectl("get", "secret/db", "-o=go-template={{base64decode .data.password}}")).To(Equal("word"))
 })
 
 var _ = It("releases to a cluster that has only the rules, with the rights that the chart gives", Slow, func() {
@@ -97,6 +112,7 @@ var _ = It("releases to a cluster that has only the rules, with the rights that 
 	Expect(edge.deployments()).To(BeEmpty())
 	Expect(edge.Kubectl("get", "crds", "-o=name")).To(BeEmpty())
 	Expect(may(edge.Cluster, "system:serviceaccount:kiln-system:kiln-remote", "get", "secrets")).To(BeFalse())
+	Expect(may(hub.Cluster, "system:serviceaccount:kiln-system:kiln-manager", "create", "secrets")).To(BeFalse())
 
 	kubeconfig := filepath.Join(GinkgoT().TempDir(), "kubeconfig")
 	Expect(sandbox.WriteKubeconfig(kubeconfig, Must(edge.Sandbox.ServiceAccountConfig(edge.Ctx, edge.home, "kiln-remote")))).To(Succeed())

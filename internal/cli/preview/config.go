@@ -10,7 +10,7 @@ import (
 
 // planConfig says what a policy's spec.config would copy, and what would keep it from that.
 func (p *previewer) planConfig(ctx context.Context, session *workload.Session, state *workload.State, entry *view.PlannedTarget) error {
-	c, err := session.ReadConfig(ctx, state, p.config, len(p.config.Secrets) > 0)
+	c, err := session.ReadConfig(ctx, state, workload.ConfigRequest{Config: p.config, MaySecrets: len(p.config.Secrets) > 0})
 	switch {
 	case err != nil:
 		return p.warnIfForbidden(err, "The config of "+entry.Name+" was not looked at")

@@ -71,6 +71,9 @@ func imagesOf(t template.Template) (images view.Images) {
 
 // otherChanges lists the fields, other than images, in which two templates differ. One that does not decode has none.
 func otherChanges(from, to template.Template) (paths []string) {
+	for _, swap := range from.Swaps(to) {
+		paths = append(paths, swap.Paths(nil)...)
+	}
 	differences, _ := from.Diff(to)
 	for _, d := range differences {
 		if !strings.HasSuffix(d.Path, "].image") {
@@ -88,7 +91,7 @@ func (p *previewer) warnOfSameImages(ref api.TargetRef, session *workload.Sessio
 	}
 	wanted, err := session.Template(state, to)
 	images := imagesOf(wanted)
-	if err != nil || !slices.Equal(images, imagesOf(state.Object.Template)) {
+	if err != nil || !slices.Equal(images, imagesOf(state.Object.Template)) || len(state.Object.Template.Swaps(wanted)) > 0 {
 		return
 	}
 	revisions := revisionsOf(ref, state)

@@ -39,11 +39,12 @@ type configKey struct {
 	generation  int64
 	lock        string
 	lastRelease types.UID
+	fixed       bool
 }
 
 // readConfig gives a workload its Config.
 func (r *reconciler) readConfig(ctx context.Context, rp *api.ReleasePolicy, known *inventory.Workload, w *policy.Workload, wm *workloadMemory) error {
-	key := configKey{policyGeneration: rp.Generation, lock: w.Labels[api.LabelRelease]}
+	key := configKey{policyGeneration: rp.Generation, lock: w.Labels[api.LabelRelease], fixed: w.KeepsCopies(rp)}
 	if w.Hold() == api.HoldHeld {
 		key.generation = known.Generation
 	}
@@ -66,6 +67,8 @@ func (r *reconciler) readConfig(ctx context.Context, rp *api.ReleasePolicy, know
 		return errors.Join(err, r.inventory.Refresh(ctx, known.Key))
 	case err != nil:
 		next.Problem, next.polls = "its config cannot be read: "+err.Error(), true
+		// It may be what the policy's other targets have just got.
+		next.Changed = changed || last.Changed
 	case next.Outstanding:
 		next.writeFailure = last.writeFailure
 		next.Problem = cmp.Or(next.Problem, next.writeFailure)
@@ -84,6 +87,7 @@ func (m *configMemory) note(state *workload.State, c *workload.Config) {
 		m.polls = m.polls || state.InPlaceOnly
 		return
 	}
+	m.Live = len(c.Present) == 0
 	m.Changed, m.Outstanding, m.Gone, m.Undone, m.untidy = c.ChangesTemplate(), c.Outstanding(), c.Gone, c.Undone, c.Untidy(state)
 	if len(c.Missing) > 0 {
 		m.Problem = fmt.Sprintf("%s does not exist", c.Missing[0])
@@ -106,7 +110,7 @@ func (r *reconciler) openConfig(
 		if state.UID != w.UID || state.Hold != w.Hold() || state.Policy != rp.Name || state.LockedBy != w.Labels[api.LabelRelease] {
 			return workload.ErrStale
 		}
-		c, err := s.ReadConfig(ctx, state, rp.Spec.Config, r.copySecrets)
+		c, err := s.ReadConfig(ctx, state, workload.ConfigRequest{Config: rp.Spec.Config, MaySecrets: r.copySecrets, Fixed: w.KeepsCopies(rp)})
 		if err != nil {
 			return err
 		}

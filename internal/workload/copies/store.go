@@ -22,10 +22,10 @@ import (
 //
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch;create;patch;delete
 
-// Store is one namespace's.
+// Store is one workload's, which is given by its kind and name.
 type Store struct {
-	Cluster   *cluster.Cluster
-	Namespace string
+	Cluster             *cluster.Cluster
+	Namespace, Workload string
 }
 
 // Metadata is a client that reads no content.
@@ -52,9 +52,19 @@ func (s Store) Get(ctx context.Context, id podconfig.ID) (found *podconfig.Objec
 	return nil, fmt.Errorf("reading %s: %w", id, err)
 }
 
-// List returns the copies of a workload, which is given by its kind and name.
-func (s Store) List(ctx context.Context, workload string, withSecrets bool) (map[podconfig.ID]*podconfig.Object, error) {
-	found, options := map[podconfig.ID]*podconfig.Object{}, metav1.ListOptions{LabelSelector: api.LabelCopyFor + "=" + podconfig.OwnerLabel(workload)}
+// GetCopy is Get for a name from a pod template. Anyone who may write that can put any name there, so an object that is not a
+// copy for the workload counts as none.
+func (s Store) GetCopy(ctx context.Context, id podconfig.ID) (*podconfig.Object, error) {
+	o, err := s.Get(ctx, id)
+	if o == nil || o.Workload != s.Workload {
+		return nil, err
+	}
+	return o, nil
+}
+
+// List returns the workload's copies.
+func (s Store) List(ctx context.Context, withSecrets bool) (map[podconfig.ID]*podconfig.Object, error) {
+	found, options := map[podconfig.ID]*podconfig.Object{}, metav1.ListOptions{LabelSelector: api.LabelCopyFor + "=" + podconfig.OwnerLabel(s.Workload)}
 	configMaps, err := s.Cluster.Core.ConfigMaps(s.Namespace).List(ctx, options)
 	if err != nil {
 		return nil, fmt.Errorf("listing the copies of ConfigMaps: %w", err)
@@ -79,11 +89,11 @@ func (s Store) List(ctx context.Context, workload string, withSecrets bool) (map
 
 // CreateCopy makes a copy. It has none of the original's labels and annotations, by which a deployment tool would prune
 // it, or a sidecar load it a second time.
-func (s Store) CreateCopy(ctx context.Context, o *podconfig.Object, workload string, owner metav1.OwnerReference) error {
+func (s Store) CreateCopy(ctx context.Context, o *podconfig.Object, owner metav1.OwnerReference) error {
 	return s.create(ctx, o.Kind, o.Content, new(true), metav1.ObjectMeta{
 		Name: o.Name, OwnerReferences: []metav1.OwnerReference{owner},
-		Labels:      map[string]string{api.LabelCopyFor: podconfig.OwnerLabel(workload)},
-		Annotations: map[string]string{api.AnnotationCopyOf: o.Original, api.AnnotationWorkloadName: workload},
+		Labels:      map[string]string{api.LabelCopyFor: podconfig.OwnerLabel(s.Workload)},
+		Annotations: map[string]string{api.AnnotationCopyOf: o.Original, api.AnnotationWorkloadName: s.Workload},
 	})
 }
 
@@ -135,7 +145,7 @@ func (s Store) Compare(ctx context.Context, swap podconfig.Swap) (from, to podco
 		if podconfig.IsAbsent(name) {
 			return podconfig.Content{}, nil
 		}
-		o, err := s.Get(ctx, id)
+		o, err := s.GetCopy(ctx, id)
 		if err != nil || o == nil {
 			return podconfig.Content{}, cmp.Or(err, fmt.Errorf("%s no longer exists", id))
 		}
@@ -158,7 +168,8 @@ func fromSecret(s *corev1.Secret) *podconfig.Object {
 func objectOf(kind podconfig.Kind, meta metav1.ObjectMeta, content podconfig.Content) *podconfig.Object {
 	o := &podconfig.Object{
 		ID: podconfig.ID{Kind: kind, Name: meta.Name}, Content: content,
-		UID: meta.UID, ResourceVersion: meta.ResourceVersion, Original: meta.Annotations[api.AnnotationCopyOf],
+		UID: meta.UID, ResourceVersion: meta.ResourceVersion,
+		Original: meta.Annotations[api.AnnotationCopyOf], Workload: meta.Annotations[api.AnnotationWorkloadName],
 	}
 	if len(meta.OwnerReferences) > 0 {
 		o.Owner = meta.OwnerReferences[0].UID
