@@ -141,10 +141,10 @@ var _ = Describe("A selector", inBothForms(func() {
 	It("gets them back only from someone who has those rights", func() {
 		it := stored(annotated(policy(`selector: {}`), keys{"without-kruise": "true"}))
 		expectNeeds(deleting(it), builtInKinds...)
-		for rights, kept := range map[*[]string]bool{&builtInKinds: true, &everyKind: false} {
+		for rights, kept := range map[*[]string]int{&builtInKinds: 1, &everyKind: 0} {
 			edited := it.DeepCopy()
 			Expect(userWith(*rights...).Patch(ctx, edited, merge(`{metadata: {annotations: null}}`))).To(Succeed())
-			Expect(edited.GetAnnotations()[v1alpha1.AnnotationWithoutKruise] != "").To(Equal(kept))
+			Expect(edited.GetAnnotations()).To(HaveLen(kept))
 		}
 	})
 

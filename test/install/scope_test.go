@@ -79,7 +79,7 @@ var _ = It("keeps to some namespaces, and shares releases among managers", Slow,
 	i.Kubectl("label", "deployment/db", "app=db", "--overwrite")
 	i.Apply(`{apiVersion: release.kiln.dev/v1alpha1, kind: ReleasePolicy, metadata: {name: db}, spec: {targets: [{kind: Deployment, name: db}], config: {secrets: [db]}}}`)
 	i.AwaitRelease("the release of the copy", func(r *api.BatchRelease) bool { return r.Labels[api.LabelPolicy] == "db" }).AwaitResult(api.ResultSucceeded)
-	i.Kubectl("delete", "releasepolicy/db", "secret/db")
+	i.Kubectl("delete", "secret/db")
 
 	By("keeping a cluster policy to those namespaces, and in its shard")
 	i.Kubectl("create", "secret", "generic", "chat", "--from-literal=url=http://127.0.0.1:1/", "--namespace="+i.home)
@@ -89,7 +89,7 @@ var _ = It("keeps to some namespaces, and shares releases among managers", Slow,
 {apiVersion: release.kiln.dev/v1alpha1, kind: ClusterReleasePolicy, metadata: {name: all, labels: {shard: blue}},
   spec: {className: standard, namespaceSelector: {}, required: true, selector: {matchExpressions: [{key: app, operator: NotIn, values: [db]}]}}}`)
 	i.Kubectl("wait", "releaseclass/standard", "crp/all", "--for=condition=Ready", "--timeout="+Patience.String())
-	Expect(i.Kubectl("get", "releasepolicies", "--all-namespaces", "-o=name")).To(Equal("releasepolicy.release.kiln.dev/cluster-all\n"))
+	Expect(i.Kubectl("get", "releasepolicies", "--all-namespaces", "--selector="+api.LabelClusterPolicy, "-o=name")).To(Equal("releasepolicy.release.kiln.dev/cluster-all\n"))
 	web.Apply(Image(V3))
 	made := i.AwaitRelease("the policy's release", func(r *api.BatchRelease) bool { return r.Labels[api.LabelClusterPolicy] == "all" })
 	Expect(made.AwaitResult(api.ResultSucceeded).TotalBatches).To(BeEquivalentTo(2))
@@ -103,6 +103,8 @@ var _ = It("keeps to some namespaces, and shares releases among managers", Slow,
 	db.Resize(2)
 	db.AwaitReady(Counts{V1: 2})
 	Expect(i.Kubectl("get", "secret/db", "-o=go-template={{base64decode .data.password}}")).To(Equal("word"))
+	db.Apply(Image(V2))
+	Expect(i.Kubectl("get", "deployment/db", "-o=jsonpath={.spec.template}")).NotTo(ContainSubstring("kiln.dev"))
 })
 
 var _ = It("releases to a cluster that has only the rules, with the rights that the chart gives", Slow, func() {

@@ -2,6 +2,7 @@
 package breakglass
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -53,12 +54,13 @@ func Permitted(ctx context.Context, s *workload.Session) error {
 // pods or nodes still gets the fields back, and the rest is left for the operator.
 func Unhold(ctx context.Context, s *workload.Session, label api.Hold) error {
 	// With the label off, no rule acts on the workload and a running operator lets go of it.
-	if _, err := s.Client().Patch(ctx, s.Name, types.MergePatchType, holdPatch(api.HoldOff), metav1.PatchOptions{}); err != nil {
+	off, err := s.Client().Patch(ctx, s.Name, types.MergePatchType, holdPatch(api.HoldOff), metav1.PatchOptions{})
+	if err != nil {
 		return fmt.Errorf("labelling %s %s: %w", s.Adapter.Title, s.Name, err)
 	}
 	// The workload's controller, and perhaps the operator, are writing too.
 	backoff := wait.Backoff{Duration: 20 * time.Millisecond, Factor: 1.3, Jitter: 0.5, Steps: 20}
-	err := retry.OnError(backoff, workload.IsStale, func() error {
+	err = retry.OnError(backoff, workload.IsStale, func() error {
 		state := s.Observe(time.Now())
 		if apierrors.IsForbidden(state.WatchErr) && label == api.HoldOff {
 			return nil
@@ -85,7 +87,24 @@ func Unhold(ctx context.Context, s *workload.Session, label api.Hold) error {
 	if err != nil {
 		return fmt.Errorf("returning the fields of %s %s: %w", s.Adapter.Title, s.Name, err)
 	}
-	return nil
+	if label != api.HoldNone || !s.Adapter.CopiesAnnotations || off.Annotations[api.AnnotationTakenOverBy] == "" {
+		return nil
+	}
+	return retry.OnError(backoff, workload.IsStale, func() error { return removeCopiedName(ctx, s, off.Generation) })
+}
+
+// removeCopiedName takes the name of whoever took the workload over off the objects to which its controller has copied it. That
+// must first have seen the annotation go, in a generation after the one that added it.
+func removeCopiedName(ctx context.Context, s *workload.Session, added int64) error {
+	state := s.Observe(time.Now())
+	if state.Presence != target.Present {
+		return nil
+	}
+	common, err := workload.Decode[workload.Common](state.Object)
+	if err != nil || common.Status.ObservedGeneration <= added {
+		return cmp.Or(err, workload.ErrStale)
+	}
+	return s.Act(ctx, state, target.Goal{Intent: target.CleanUp})
 }
 
 // holdPatch removes the authors too, so that a Deployment's controller stops copying them before the copies are removed.
@@ -103,7 +122,8 @@ func returnFields(ctx context.Context, s *workload.Session, version string, labe
 	rule.Return(object)
 	labels := object.GetLabels()
 	for key := range labels {
-		if strings.HasPrefix(key, "kiln.dev/") {
+		// The keep-config rule goes by that one, to end the use of the copies with the next template.
+		if strings.HasPrefix(key, "kiln.dev/") && key != api.LabelHasConfigCopies {
 			delete(labels, key)
 		}
 	}
