@@ -5,6 +5,8 @@ import (
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kiln-operator/kiln/internal/template"
 )
 
 const withCopies = `labels: {kiln.dev/config: one}, annotations: {kiln.dev/config-copies: "configmap/app=app-1,secret/db=db-1"}`
@@ -28,6 +30,11 @@ var _ = Describe("The config rule", inBothForms(func() {
 	})
 }))
 
+// templateOf is in one form, whether Kruise has stored the template as it was sent or as its types print it.
+func templateOf(workload *unstructured.Unstructured) string {
+	return string(must(must(template.Parse([]byte(jsonAt(workload, "spec.template")))).MarshalJSON()))
+}
+
 var _ = Describe("The keep-config rule", inBothForms(func() {
 	type write = func(*unstructured.Unstructured) *unstructured.Unstructured
 	for _, k := range kinds {
@@ -36,17 +43,17 @@ var _ = Describe("The keep-config rule", inBothForms(func() {
 			for _, way := range [][2]write{{serverSideApply, serverSideApply}, {kubectlApply, kubectlApply}, {kubectlApply, replace}} {
 				create, again := way[0], way[1]
 				web := patch(setKeys(create(k.manifest("app:1", "")), asKiln, watched), asKiln, `{spec: {template: {metadata: {`+withCopies+`}}}}`)
-				template := jsonAt(web, "spec.template")
+				stored := templateOf(web)
 				if k.apiVersion != "apps/v1" {
-					Expect(template).To(ContainSubstring("kiln-config-one"))
+					Expect(stored).To(ContainSubstring("kiln-config-one"))
 				}
 				web = again(k.manifest("app:1", ""))
 				Expect(keysOf(web)).To(Equal(watched))
-				Expect(jsonAt(web, "spec.template")).To(MatchJSON(template))
+				Expect(templateOf(web)).To(MatchJSON(stored))
 
 				setKeys(web, asKiln, keys{"hold": gone, "policy": gone})
-				Expect(jsonAt(again(k.manifest("app:1", "")), "spec.template")).To(MatchJSON(template))
-				Expect(jsonAt(again(k.manifest("app:2", "")), "spec.template")).NotTo(ContainSubstring("kiln"))
+				Expect(templateOf(again(k.manifest("app:1", "")))).To(MatchJSON(stored))
+				Expect(templateOf(again(k.manifest("app:2", "")))).NotTo(ContainSubstring("kiln"))
 				Expect(admin.Delete(ctx, web)).To(Succeed())
 			}
 		})

@@ -154,6 +154,7 @@ var _ = Describe("Config", Label("policy", "config"), func() {
 		web := Deployment.Create("web", Size(1), reading("app"))
 		p := createPolicy("web", `config: {}, strategy: {tolerate: {errorsFor: 0s}}`, web)
 		p.release(1).AwaitResult(api.ResultSucceeded)
+		c.ExpectRefusals()
 		c.Kubectl("create", "quota", "few", "--hard=configmaps=1")
 		Eventually(c.Kubectl).WithArguments("get", "quota/few", "--output=jsonpath={.status.used}").ShouldNot(BeEmpty())
 		applyConfig("app", "new")
@@ -179,6 +180,7 @@ var _ = Describe("Config", Label("policy", "config"), func() {
 		c.Kubectl("set", "image", "deployment/web", "*="+V2)
 		web.AwaitReady(Counts{V2: 2})
 		c.Kubectl("label", "deployment/web", api.LabelHold+"-")
+		p.release(2).AwaitGate(1, api.GateFinish)
 		p.release(2).Approve(1)
 		Expect(changedPaths(p.release(2).AwaitResult(api.ResultSucceeded))).To(Equal([]string{"configmap/app (now copied)"}))
 

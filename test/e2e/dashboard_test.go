@@ -159,7 +159,7 @@ var _ = Describe("The dashboard", func() {
 			"Leaders":           {"1"}, "Replicas": {"1"}, "Rights policies": {"0"},
 			"Failed reconciles": {
 				`batchrelease \S+`, `releasepolicy \S+`, `hold \S+`, `leftover \S+`,
-				`clusterreleasepolicy \S+`, `releaseclass \S+`, `releasefreeze \S+`,
+				`clusterreleasepolicy \S+`, `releaseclass \S+`, `releasefreeze \S+`, `configcopies \S+`,
 			},
 			"API requests": {"200 " + some, "201 " + some},
 			"Memory":       {instance + " " + some},
