@@ -15,7 +15,7 @@ import (
 
 var _ = Describe("Config", Label("policy", "config"), func() {
 	for _, kind := range Kinds {
-		It("goes out with the pods of a "+kind.String()+", and back with them", kind.Labels(), Label("older"), func() {
+		It("goes out with the pods of a "+kind.String()+", and back with them", kind.Labels(), mainFor(kind == Deployment), Label("older"), func() {
 			applyConfig("app", "old")
 			web := kind.Create("web", Size(2), reading("app"))
 			p := turnConfigOn(web)

@@ -42,8 +42,8 @@ type configKey struct {
 	fixed       bool
 }
 
-// readConfig gives a workload its Config.
-func (r *reconciler) readConfig(ctx context.Context, rp *api.ReleasePolicy, known *inventory.Workload, w *policy.Workload, wm *workloadMemory) error {
+// readConfig brings wm.config up to date.
+func (r *reconciler) readConfig(ctx context.Context, rp *api.ReleasePolicy, known *inventory.Workload, w policy.Workload, wm *workloadMemory) error {
 	key := configKey{policyGeneration: rp.Generation, lock: w.Labels[api.LabelRelease], fixed: w.KeepsCopies(rp)}
 	if w.Hold() == api.HoldHeld {
 		key.generation = known.Generation
@@ -54,11 +54,10 @@ func (r *reconciler) readConfig(ctx context.Context, rp *api.ReleasePolicy, know
 	last := cmp.Or(wm.config, &configMemory{polls: true})
 	changed, broken := r.configWatches.compare(rp.Namespace, last.versions)
 	if last.key == key && !changed && !broken && !last.polls && !last.Outstanding {
-		w.Config = &last.Config
 		return nil
 	}
 	next := &configMemory{key: key, polls: broken}
-	err := r.openConfig(ctx, rp, *w, func(_ context.Context, _ *workload.Session, state *workload.State, c *workload.Config) error {
+	err := r.openConfig(ctx, rp, w, func(_ context.Context, _ *workload.Session, state *workload.State, c *workload.Config) error {
 		next.note(state, c)
 		return nil
 	})
@@ -76,7 +75,7 @@ func (r *reconciler) readConfig(ctx context.Context, rp *api.ReleasePolicy, know
 	if next.Problem != "" {
 		next.Since = cmp.Or(last.Since, time.Now())
 	}
-	wm.config, w.Config = next, &next.Config
+	wm.config = next
 	return nil
 }
 

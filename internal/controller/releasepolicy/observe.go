@@ -77,7 +77,7 @@ func (r *reconciler) observeWorkloads(ctx context.Context, rp *api.ReleasePolicy
 		wm := m.update(rp, w, known.Generation)
 		workloads[i], kept[w.UID] = w, wm
 		if w.HasConfig(rp) {
-			group.Go(func() error { return r.readConfig(ctx, rp, known, &workloads[i], wm) })
+			group.Go(func() error { return r.readConfig(ctx, rp, known, w, wm) })
 		} else {
 			wm.config = nil
 		}
@@ -92,6 +92,11 @@ func (r *reconciler) observeWorkloads(ctx context.Context, rp *api.ReleasePolicy
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
+	}
+	for i, w := range workloads {
+		if c := kept[w.UID].config; c != nil {
+			workloads[i].Config = &c.Config
+		}
 	}
 	m.workloads = kept
 	return workloads, nil
