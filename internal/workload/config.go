@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/podconfig"
@@ -239,7 +240,8 @@ func (s *Session) deleteCopies(ctx context.Context, c *Config) error {
 	return nil
 }
 
-// PruneConfig is TidyConfig for a workload that has no policy.
+// PruneConfig is TidyConfig for a workload that has no policy. The error is ErrStale for as long as more copies may come to be
+// unneeded with no change of the workload's spec: until its old pods have gone, and its controller has trimmed its history.
 func (s *Session) PruneConfig(ctx context.Context, state *State, maySecrets bool) (err error) {
 	if !state.Synced {
 		return ErrStale
@@ -249,5 +251,14 @@ func (s *Session) PruneConfig(ctx context.Context, state *State, maySecrets bool
 		return err
 	}
 	c.Delete = podconfig.Unneeded(c.Copies, c.Kept)
-	return s.TidyConfig(ctx, state, c)
+	if err := s.TidyConfig(ctx, state, c); err != nil {
+		return err
+	}
+	common, err := Decode[Common](state.Object)
+	old := slices.DeleteFunc(slices.Clone(state.History), func(r Revision) bool { return r.Template.Revision == state.Revision })
+	oldPod := func(pod Pod) bool { return pod.Revision != state.Revision && !pod.Ended }
+	if err == nil && (len(old) > int(ptr.Deref(common.Spec.RevisionHistoryLimit, 10)) || slices.ContainsFunc(state.All, oldPod)) {
+		return ErrStale
+	}
+	return err
 }

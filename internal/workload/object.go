@@ -43,9 +43,10 @@ type Object struct {
 // Common has the fields that all kinds share.
 type Common struct {
 	Spec struct {
-		Replicas        *int32                `json:"replicas"`
-		Selector        *metav1.LabelSelector `json:"selector"`
-		MinReadySeconds int32                 `json:"minReadySeconds"`
+		Replicas             *int32                `json:"replicas"`
+		Selector             *metav1.LabelSelector `json:"selector"`
+		MinReadySeconds      int32                 `json:"minReadySeconds"`
+		RevisionHistoryLimit *int32                `json:"revisionHistoryLimit"`
 	} `json:"spec"`
 	Status struct {
 		ObservedGeneration int64 `json:"observedGeneration"`

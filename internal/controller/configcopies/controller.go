@@ -75,9 +75,5 @@ func (r *reconciler) prune(ctx context.Context, key inventory.Key) error {
 	case state.Presence != target.Present:
 		return errors.New(state.Trouble)
 	}
-	if err := session.PruneConfig(ctx, state, r.copySecrets); err != nil || len(state.Outdated()) == 0 {
-		return err
-	}
-	// Its controller drops old revisions when its rollout has ended.
-	return workload.ErrStale
+	return session.PruneConfig(ctx, state, r.copySecrets)
 }
