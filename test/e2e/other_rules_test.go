@@ -253,7 +253,7 @@ var _ = Describe("A release", func() {
 			if c.HasPolicies() {
 				c.Kubectl("patch", "mutatingadmissionpolicybinding", "kiln-hold", "--type=merge", "-p", `{"spec": {"matchResources": {"namespaceSelector": `+selector+`}}}`)
 			} else {
-				c.Kubectl("patch", "mutatingwebhookconfiguration", "kiln", "--type=json", "-p", `[{"op": "add", "path": "/webhooks/0/namespaceSelector", "value": `+selector+`}]`)
+				c.Kubectl("patch", "mutatingwebhookconfiguration", "kiln", "-p", `{"webhooks": [{"name": "hold.kiln.dev", "namespaceSelector": `+selector+`}]}`)
 			}
 		}
 		workloads := []*Workload{Deployment.Create("web", Size(2), In(c)), StatefulSet.Create("db", Size(2), In(c))}
