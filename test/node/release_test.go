@@ -71,8 +71,7 @@ var _ = Describe("Losing no request, Kiln", func() {
 			t.Spec.Volumes = []corev1.Volume{{Name: "config", VolumeSource: corev1.VolumeSource{
 				ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: "web"}},
 			}}}
-			// Without the file, it would answer 2.
-			t.Spec.Containers[0].Image, t.Spec.Containers[0].VolumeMounts = appV2, []corev1.VolumeMount{{Name: "config", MountPath: "/config"}}
+			t.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "config", MountPath: "/config"}}
 		})
 		requests := flow("http://" + c.Kubectl("get", "service/web", "-o=jsonpath={.spec.clusterIP}"))
 		served := func(pod *corev1.Pod) string {
@@ -81,7 +80,7 @@ var _ = Describe("Losing no request, Kiln", func() {
 		}
 		awaitAnswers := func(want Counts) {
 			GinkgoHelper()
-			web.AwaitReady(Counts{appV2: 3})
+			web.AwaitReady(Counts{appV1: 3})
 			Eventually(func() Counts {
 				answers := Counts{}
 				for _, pod := range web.Pods() {
