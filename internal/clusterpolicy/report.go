@@ -88,33 +88,33 @@ func (r *report) list(namespace, state, message string, s severity) {
 	r.entries = append(r.entries, entry{api.ManagedPolicyStatus{Namespace: namespace, State: state, Message: phrase.Clip(message, api.MaxMessageLength)}, s})
 }
 
-// addUnwritten is for a namespace whose ReleasePolicy is not yet as it should be.
-func (r *report) addUnwritten(namespace string) {
+// addUnprotected counts and lists a namespace that has no working ReleasePolicy.
+func (r *report) addUnprotected(namespace string, g gap) {
 	r.status.Namespaces++
-	failure, failing := r.seen.Failures[namespace]
-	if !failing {
-		r.addGap(namespace, gap{reason: reasonArming, message: "the ReleasePolicy is being written"})
-		return
-	}
-	g := gap{reasonUnprotected, "the ReleasePolicy cannot be written: " + failure.Cause, r.overdue(reasonUnprotected, failure.Since)}
 	r.addGap(namespace, g)
 	r.list(namespace, g.reason, g.message, stalled)
 }
 
+// addUnwritten is for a namespace whose ReleasePolicy is not yet as it should be.
+func (r *report) addUnwritten(namespace string) {
+	failure, failing := r.seen.Failures[namespace]
+	if !failing {
+		r.status.Namespaces++
+		r.addGap(namespace, gap{reason: reasonArming, message: "the ReleasePolicy is being written"})
+		return
+	}
+	r.addUnprotected(namespace, gap{reasonUnprotected, "the ReleasePolicy cannot be written: " + failure.Cause, r.overdue(reasonUnprotected, failure.Since)})
+}
+
 // addDeleted is for a policy that must go before it can be created again, and protects nothing meanwhile.
 func (r *report) addDeleted(rp *api.ReleasePolicy) {
-	r.status.Namespaces++
 	message := "the ReleasePolicy is being deleted, and waits for its finalizers: " + strings.Join(rp.Finalizers, ", ")
-	g := gap{reasonUnprotected, message, r.overdue(reasonUnprotected, rp.DeletionTimestamp.Time)}
-	r.addGap(rp.Namespace, g)
-	r.list(rp.Namespace, g.reason, g.message, stalled)
+	r.addUnprotected(rp.Namespace, gap{reasonUnprotected, message, r.overdue(reasonUnprotected, rp.DeletionTimestamp.Time)})
 }
 
 func (r *report) addNameTaken(other *api.ReleasePolicy) {
-	r.status.Namespaces++
-	g := gap{string(api.WorkloadConflict), fmt.Sprintf("another ReleasePolicy has the name %s; give that one another name", other.Name), true}
-	r.addGap(other.Namespace, g)
-	r.list(other.Namespace, g.reason, g.message, stalled)
+	message := fmt.Sprintf("another ReleasePolicy has the name %s; give that one another name", other.Name)
+	r.addUnprotected(other.Namespace, gap{string(api.WorkloadConflict), message, true})
 }
 
 func (r *report) add(rp *api.ReleasePolicy) {

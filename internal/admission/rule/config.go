@@ -21,8 +21,7 @@ func KeepConfig(w Write) {
 		return
 	}
 	hash, copies := append(at.child("metadata"), "labels", v1alpha1.LabelConfig), append(at.child("metadata"), "annotations", v1alpha1.AnnotationConfigCopies)
-	was := holdOf(w.Old)
-	guarded := (was == v1alpha1.HoldWatching || was == v1alpha1.HoldHeld) && holdOf(w.Object) != v1alpha1.HoldOff
+	guarded := w.staysWatched()
 	// A write with another hash, as of kubectl rollout undo, has chosen its copies.
 	keeps := !w.mine() && hash.text(w.Old) != "" && (hash.text(w.Object) == "" || hash.text(w.Object) == hash.text(w.Old))
 	if keeps {

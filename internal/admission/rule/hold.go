@@ -27,9 +27,8 @@ var (
 // Kruise fills in template defaults after the first invocation, so an unchanged template can look
 // changed. Running Hold again on the defaulted object undoes what the first run did.
 func Hold(w Write) {
-	was, asked := holdOf(w.Old), holdOf(w.Object)
 	h := newHold(w)
-	h.guarded = !w.mine() && (was == v1alpha1.HoldWatching || was == v1alpha1.HoldHeld) && asked != v1alpha1.HoldOff
+	h.guarded = !w.mine() && w.staysWatched()
 	if h.guarded {
 		h.restoreKeys()
 	}
@@ -138,4 +137,10 @@ func dropOwnership(object *unstructured.Unstructured) {
 			return fields["manager"] == v1alpha1.FieldManager
 		}))
 	}
+}
+
+// staysWatched reports whether the workload was watched or held before the write, and the write does not take it over.
+func (w Write) staysWatched() bool {
+	was := holdOf(w.Old)
+	return (was == v1alpha1.HoldWatching || was == v1alpha1.HoldHeld) && holdOf(w.Object) != v1alpha1.HoldOff
 }
