@@ -124,12 +124,5 @@ func reply(code int, body string) http.HandlerFunc {
 	}
 }
 
-// hang answers nothing until the client leaves.
-func hang(_ http.ResponseWriter, r *http.Request) {
-	// The server notices that only once the body is read.
-	_, _ = io.Copy(io.Discard, r.Body)
-	<-r.Context().Done()
-}
-
 // hangUp closes the connection in place of an answer.
 func hangUp(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }

@@ -16,6 +16,7 @@ import (
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/question"
 	"github.com/kiln-operator/kiln/internal/target"
+	"github.com/kiln-operator/kiln/test/harness/receiver"
 )
 
 // podQuestion has a pod for each server: web-0, web-1 and so on.
@@ -33,7 +34,7 @@ func podQuestion(servers ...*httptest.Server) question.Question {
 
 func TestPodHTTP(t *testing.T) {
 	b := newBench(t, nil)
-	good, bad, hanging := serve(t, reply(200, "")), serve(t, reply(503, "")), serve(t, hang)
+	good, bad, hanging := serve(t, reply(200, "")), serve(t, reply(503, "")), serve(t, receiver.Hang)
 	b.Expect(b.ask(podQuestion())).To(say(question.Pass, "nothing was tested"))
 	b.Expect(b.ask(podQuestion(good, good))).To(say(question.Pass, "2 of 2 pods"))
 	b.Expect(b.ask(podQuestion(good, hanging, bad))).To(say(question.Fail, "pod web-2: HTTP 503"))

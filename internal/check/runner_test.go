@@ -11,6 +11,7 @@ import (
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/question"
+	"github.com/kiln-operator/kiln/test/harness/receiver"
 )
 
 func TestAQuestionIsAskedOnceWhileItIsListed(t *testing.T) {
@@ -46,7 +47,7 @@ func TestHangingChecksDelayNoOtherAndEndUnanswered(t *testing.T) {
 			q := questionFor(hook(serve(t, func(w http.ResponseWriter, r *http.Request) {
 				hanging.Add(1)
 				defer hanging.Add(-1)
-				hang(w, r)
+				receiver.Hang(w, r)
 			}).URL))
 			q.Release = "stuck"
 			var stuck []question.Question
@@ -69,7 +70,7 @@ func TestHangingChecksDelayNoOtherAndEndUnanswered(t *testing.T) {
 
 func TestARequestEndsWithTheChecksTimeout(t *testing.T) {
 	b := newBench(t, nil)
-	url := serve(t, hang).URL
+	url := serve(t, receiver.Hang).URL
 	for _, check := range []api.Check{hook(url), promQL(url, "1")} {
 		q := questionFor(check)
 		q.Expires = time.Now().Add(50 * time.Millisecond)

@@ -12,6 +12,7 @@ import (
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/hack/sandbox/simulator"
 	. "github.com/kiln-operator/kiln/test/harness"
+	"github.com/kiln-operator/kiln/test/harness/receiver"
 )
 
 const (
@@ -135,7 +136,7 @@ var _ = Describe("A version", func() {
 
 	It("is not rejected if a Start check times out before any pod has moved", func() {
 		server, web := startCheckServer(), Deployment.Create("web", Size(1))
-		server.answer("board", checkHangs)
+		server.answer("board", receiver.Hang)
 		web.Release(V2, fmt.Sprintf(`strategy: {onFailure: Rollback, checks: [%s]}`, server.check("board", "Start", "timeout: 100ms,"))).AwaitResult(api.ResultRolledBack)
 		Expect(rejectedOn(web)).To(BeEmpty())
 	})

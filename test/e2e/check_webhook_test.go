@@ -14,6 +14,7 @@ import (
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	hook "github.com/kiln-operator/kiln/api/webhook/v1alpha1"
 	. "github.com/kiln-operator/kiln/test/harness"
+	"github.com/kiln-operator/kiln/test/harness/receiver"
 )
 
 // awaitEndChecks waits until a finished release's End checks have settled, and returns them.
@@ -33,7 +34,7 @@ var _ = Describe("A webhook check", func() {
 
 	It("is asked once at each point, in order, and told of the batch", Label("main"), func() {
 		service := exposeWorkload(web)
-		server.answer("smoke", checkHangs)
+		server.answer("smoke", receiver.Hang)
 		r := web.Release(V2, fmt.Sprintf(`strategy: {batches: [{replicas: 1}], checks: [%s, %s, %s, %s, %s]}`,
 			server.check("end", "End", ""), server.check("finish", "Finish", "batches: [2],"), server.check("bake", "Bake", ""),
 			server.check("smoke", "Smoke", "batches: [1], failureLimit: 1, interval: 10ms,"), server.check("start", "Start", "")))
@@ -108,7 +109,7 @@ var _ = Describe("A webhook check", func() {
 			Expect(podsEverOn(web, V2)).To(BeEmpty())
 		},
 		Entry("fails the batch", checkReplyCode(http.StatusBadGateway), "", "502", false),
-		Entry("fails it by its timeout", http.HandlerFunc(checkHangs), "timeout: 1s,", "within 1s", false),
+		Entry("fails it by its timeout", http.HandlerFunc(receiver.Hang), "timeout: 1s,", "within 1s", false),
 		Entry("fails it rather than follow a redirect", http.RedirectHandler("/elsewhere", http.StatusTemporaryRedirect).ServeHTTP, "", "307", false),
 		Entry("can be ignored", checkReplyCode(http.StatusBadGateway), "onError: Ignore,", "502", true),
 		Entry("is not the same as a refusal, which cannot be ignored", checkReplyCode(http.StatusConflict), "onError: Ignore,", "409", false),
@@ -167,14 +168,14 @@ var _ = Describe("A webhook check", func() {
 			Expect(server.requests("end")[0].Release.Result).To(BeEquivalentTo(result))
 			Expect(r.Status().Result).To(Equal(result))
 		},
-		Entry("while its server hangs", http.HandlerFunc(checkHangs), api.CancelRollback, api.ResultRolledBack),
+		Entry("while its server hangs", http.HandlerFunc(receiver.Hang), api.CancelRollback, api.ResultRolledBack),
 		Entry("while its server fails", checkReplyCode(http.StatusInternalServerError), api.CancelStop, api.ResultCanceled),
 	)
 
 	It("delays no other release while it hangs", func() {
 		other, checks := Deployment.Create("other", Size(1)), ""
 		for i := range 16 {
-			server.answer(fmt.Sprint("hang-", i), checkHangs)
+			server.answer(fmt.Sprint("hang-", i), receiver.Hang)
 			checks += server.check(fmt.Sprint("hang-", i), "Start", "") + ","
 		}
 		hanging := web.Release(V2, `strategy: {checks: [`+checks+`]}`)
@@ -187,7 +188,7 @@ var _ = Describe("A webhook check", func() {
 
 	It("is one logical call through restarts, and keeps its counts", OwnOperator, func() {
 		operator := Here().Operator()
-		server.answer("board", checkHangs)
+		server.answer("board", receiver.Hang)
 		r := web.Release(V2, fmt.Sprintf(`strategy: {batches: [{replicas: 1, gates: [Traffic], bake: 1h}], checks: [%s, %s]}`,
 			server.check("board", "Start", ""), server.check("watch", "Bake", "interval: 50ms, failureLimit: 10000,")))
 		server.awaitRequests("board", 1)

@@ -98,8 +98,6 @@ func checkReplyCode(code int) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(code) }
 }
 
-func checkHangs(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
-
 // podServers answers HTTP as the pods of the spec's namespace. A pod that starts unready, as with its option,
 // turns ready once its server listens, as under a readiness probe.
 type podServers struct {

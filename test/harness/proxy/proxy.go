@@ -99,7 +99,8 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	select {
 	case <-time.After(fault.Delay):
 	case <-r.Context().Done():
-		return
+		// A return would send "200 OK".
+		panic(http.ErrAbortHandler)
 	}
 	switch {
 	case fault.Status != 0:

@@ -166,8 +166,14 @@ func (s *Server) Behave(behavior Behavior) {
 	s.behavior = behavior
 }
 
-// Hang never answers.
-func Hang(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
+// Hang never answers. It waits until the client leaves, and then breaks the connection: a handler that returned
+// would send "200 OK", which a client can still read while it closes.
+func Hang(_ http.ResponseWriter, r *http.Request) {
+	// The server notices that the client has left only once the body is read.
+	_, _ = io.Copy(io.Discard, r.Body)
+	<-r.Context().Done()
+	panic(http.ErrAbortHandler)
+}
 
 // Fail answers with a status, and a page that gives the secrets away.
 func Fail(status int) Behavior {
