@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
+	"github.com/kiln-operator/kiln/internal/cli/steer"
 	"github.com/kiln-operator/kiln/internal/view"
 )
 
@@ -46,33 +47,9 @@ can be repeated freely.`,
 		} else {
 			at, meant.doubt, err = e.waitingGate(br)
 		}
-		meant.what, meant.edit = "open "+gateName(at), e.approve(at)
+		meant.Intent = e.verbs().Approve(at)
 		return meant, err
 	})
-}
-
-func gateName(at api.Approval) string {
-	return fmt.Sprintf("the %s gate of batch %d", at.Gate, at.Batch)
-}
-
-func (e *env) approve(meant api.Approval) edit {
-	return func(br *api.BatchRelease) (string, error) {
-		name := gateName(meant)
-		if br.Spec.Promote || br.Spec.Approved.Opens(meant.Batch, meant.Gate) {
-			return name + " is open already", nil
-		}
-		if err := e.steerable(br); err != nil {
-			return "", err
-		}
-		if at := br.Status.WaitingFor; at == nil || *at != meant {
-			return "", e.notNow(br, "is not waiting at %s", name)
-		}
-		br.Spec.Approved = &meant
-		if br.Spec.Paused {
-			name += ", but paused until " + e.command("resume", br.Name)
-		}
-		return "approved " + name, nil
-	}
 }
 
 // namedGate depends on the spec alone, so that one command always means one gate.
@@ -98,16 +75,16 @@ func namedGate(br *api.BatchRelease, batch int32, named api.Gate) (api.Approval,
 
 func (e *env) waitingGate(br *api.BatchRelease) (api.Approval, *doubt, error) {
 	at := br.Status.WaitingFor
-	switch err := e.steerable(br); {
+	switch err := e.verbs().Steerable(br); {
 	case err != nil:
 		return api.Approval{}, nil, err
 	case at == nil:
-		return api.Approval{}, nil, e.notNow(br, "is not waiting at a gate")
+		return api.Approval{}, nil, e.verbs().NotNow(br, "is not waiting at a gate")
 	case br.Spec.Approved == nil || br.Spec.Promote || br.Spec.Approved.Opens(at.Batch, at.Gate):
 		return *at, nil, nil
 	}
 	return *at, &doubt{
-		state:    "has been approved before, and now waits at " + gateName(*at),
+		state:    "has been approved before, and now waits at " + steer.GateName(*at),
 		question: "Open this gate too?", exact: view.ApproveCommand(e.scope(), br.Name, *at),
 	}, nil
 }
@@ -132,26 +109,7 @@ As with approve, after a release's first skip the batch must be named, or confir
 				}
 			}
 		}
-		meant.what, meant.edit = fmt.Sprintf("accept batch %d although it failed", number), e.skip(number)
+		meant.Intent = e.verbs().Skip(number)
 		return meant, nil
 	})
-}
-
-func (e *env) skip(meant int32) edit {
-	return func(br *api.BatchRelease) (string, error) {
-		switch batch, err := failedBatch(br), e.steerable(br); {
-		case slices.Contains(br.Spec.Skip, meant):
-			return fmt.Sprintf("batch %d is skipped already", meant), nil
-		case err != nil:
-			return "", err
-		case batch == nil || br.Spec.Retries > br.Status.ObservedRetries:
-			return "", e.notNow(br, "has no failed batch to skip")
-		case batch.Number != meant:
-			return "", e.notNow(br, "has failed in batch %d, not %d", batch.Number, meant)
-		case batch.Reason == api.ReasonInvalidStrategy:
-			return "", e.notNow(br, "has a strategy that must be corrected, which a skip does not do")
-		}
-		br.Spec.Skip = append(br.Spec.Skip, meant)
-		return fmt.Sprintf("accepted batch %d although it failed", meant), nil
-	}
 }

@@ -8,27 +8,20 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/cli/kube"
 	"github.com/kiln-operator/kiln/internal/cli/render"
+	"github.com/kiln-operator/kiln/internal/cli/steer"
 	"github.com/kiln-operator/kiln/internal/next"
 	"github.com/kiln-operator/kiln/internal/phrase"
 	"github.com/kiln-operator/kiln/internal/view"
 )
 
-// An edit changes a release's spec, and says what it has done or why there was nothing to do. It is
-// asked again if the release changes before the write.
-type edit func(br *api.BatchRelease) (said string, err error)
-
-// An intent is what a verb means for one release. It is settled before anyone is asked, from the version that they are
-// shown, so a gate that the release reaches while the question is open stays shut.
+// An intent is what a command line means for one release.
 type intent struct {
-	// what is the edit in words, such as "open the Finish gate of batch 1".
-	what string
-	edit edit
+	steer.Intent
 	// doubt is set if the command could be the last one run again, which only a person can rule out.
 	doubt *doubt
 }
@@ -225,9 +218,8 @@ func (s *steerer) plan(br *api.BatchRelease) (step, error) {
 	if err != nil {
 		return step{}, err
 	}
-	edited := br.DeepCopy()
-	_, err = meant.edit(edited)
-	return step{release: br, intent: meant, writes: !equality.Semantic.DeepEqual(br.Spec, edited.Spec)}, err
+	writes, err := meant.Try(br)
+	return step{release: br, intent: meant, writes: writes}, err
 }
 
 // add takes each release once, however many of the arguments lead to it.
@@ -250,7 +242,7 @@ func (s *steerer) showAndAsk(ctx context.Context) error {
 	var shown []render.Step
 	for _, step := range s.steps {
 		if step.writes {
-			shown = append(shown, render.Step{Release: step.release, What: step.what})
+			shown = append(shown, render.Step{Release: step.release, What: step.What})
 		}
 	}
 	if len(shown) == 0 || ctx.Err() != nil || s.single && !s.interactive() {
@@ -270,7 +262,7 @@ func (s *steerer) showAndAsk(ctx context.Context) error {
 func (s *steerer) write(ctx context.Context, client *kube.Client, step step) (*api.BatchRelease, error) {
 	var said string
 	br, err := client.Steer(ctx, step.release, string(s.reason), func(br *api.BatchRelease) (err error) {
-		said, err = step.edit(br)
+		said, err = step.Edit(br)
 		return err
 	})
 	if err == nil {

@@ -3,15 +3,13 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
+	"github.com/kiln-operator/kiln/internal/cli/steer"
 )
 
 // selectorFlag is the value of --selector. The Selector is nil if the flag was not given.
@@ -68,14 +66,9 @@ func (*reasonFlag) Type() string     { return "text" }
 func (f *reasonFlag) String() string { return string(*f) }
 
 func (f *reasonFlag) Set(text string) error {
-	text = strings.TrimSpace(text)
-	switch length := utf8.RuneCountInString(text); {
-	case !utf8.ValidString(text):
-		return errors.New("it must be UTF-8")
-	case strings.ContainsFunc(text, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp) }):
-		return errors.New("it must be one line, with no tabs or other control characters")
-	case length > api.MaxReasonLength:
-		return fmt.Errorf("it has %d characters, and may have %d", length, api.MaxReasonLength)
+	text, err := steer.Reason(text)
+	if err != nil {
+		return err
 	}
 	*f = reasonFlag(text)
 	return nil
