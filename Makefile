@@ -42,7 +42,7 @@ sandbox: ## Start a cluster with Kiln running, and leave it.
 sandbox-stop: ## End that cluster.
 	@go run ./hack/cmd/sandbox stop
 
-demo: ## Release a new image to three kinds of workload on a sandbox.
-	@$(fast) go run ./hack/cmd/demo
+demo: ## Release a new image to three kinds of workload on a sandbox. With DASHBOARD=true, show running releases in a browser.
+	@$(fast) go run ./hack/cmd/demo --dashboard=$(or $(DASHBOARD),false)
 
 -include hack/*.mk

@@ -46,5 +46,5 @@ test-older-%: test-tools
 test-node: ## Release real containers on a real node in QEMU. Run nothing else meanwhile.
 	$(ginkgo) -v $(GINKGO_FLAGS) ./test/node
 
-test-programs: ## Install what test-older and test-node need, with apt-get and micromamba.
+test-programs: ## Install what test-slow, test-older and test-node need, with apt-get and micromamba.
 	@go run ./hack/cmd/programs install

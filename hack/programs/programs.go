@@ -25,9 +25,10 @@ type Program struct {
 
 // The programs from Debian. Only root has mke2fs in its PATH.
 var (
-	QEMU   = debian("qemu-system-x86_64", "qemu-system-x86")
-	IP     = debian("ip", "iproute2")
-	Mke2fs = debian("/sbin/mke2fs", "e2fsprogs")
+	QEMU     = debian("qemu-system-x86_64", "qemu-system-x86")
+	IP       = debian("ip", "iproute2")
+	Mke2fs   = debian("/sbin/mke2fs", "e2fsprogs")
+	Chromium = debian("chromium", "chromium")
 )
 
 func debian(path, pkg string) Program {
@@ -90,7 +91,7 @@ func Install(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	all := []Program{QEMU, IP, Mke2fs, traefik}
+	all := []Program{QEMU, IP, Mke2fs, Chromium, traefik}
 	for _, minor := range slices.Sorted(maps.Keys(olderVersions)) {
 		server, err := Kubernetes(minor, toolchain.APIServer)
 		if err != nil {

@@ -120,7 +120,7 @@ func (l *lister) run(ctx context.Context) error {
 		fmt.Fprint(l.Out, render.List(listing.Rows, l.allNamespaces, o))
 	}
 	if len(unread) > 0 {
-		fmt.Fprint(l.ErrOut, render.Note("Warning: "+unreadNote(unread), l.renderOptionsFor(l.ErrOut)))
+		fmt.Fprint(l.ErrOut, render.Note("Warning: "+track.UnreadNote(unread), l.renderOptionsFor(l.ErrOut)))
 	}
 	return err
 }
@@ -195,7 +195,7 @@ func (l *lister) note(listing view.Listing, unread []track.Unread, broken error)
 	case broken != nil:
 		sentences = append(sentences, noAnswer)
 	case len(unread) > 0:
-		sentences = append(sentences, unreadNote(unread))
+		sentences = append(sentences, track.UnreadNote(unread))
 	}
 	return strings.Join(sentences, ". ")
 }
@@ -214,22 +214,6 @@ func (l *lister) nothing() string {
 		return text + l.where + " with the labels " + l.selector.String()
 	}
 	return text + l.where
-}
-
-// unreadNote names all the resources that are forbidden in one clause, and gives the error of each other one.
-func unreadNote(unread []track.Unread) string {
-	var forbidden, clauses []string
-	for _, u := range unread {
-		if apierrors.IsForbidden(u.Err) {
-			forbidden = append(forbidden, u.Resource)
-		} else {
-			clauses = append(clauses, fmt.Sprintf("%s could not be read: %v", u.Resource, u.Err))
-		}
-	}
-	if len(forbidden) > 0 {
-		clauses = append(clauses, "you may not read "+strings.Join(forbidden, ", "))
-	}
-	return "Held and rejected workloads may be missing, as " + strings.Join(clauses, "; ")
 }
 
 func (l *lister) data(listing view.Listing, unread []track.Unread) listed {

@@ -24,6 +24,9 @@ import (
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 )
 
+// DefaultRatio is how much worse the new pods may be if a check does not say.
+const DefaultRatio = 1.5
+
 // guesses are the values of g.
 var guesses = [...]float64{1.5, 2, 4, 8, 16}
 

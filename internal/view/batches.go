@@ -46,7 +46,7 @@ func BatchesAround(br *api.BatchRelease, limit int32, now time.Time) (batches []
 			batch.State, batch.Pods, batch.BadPods = batchState(s, reached, planned.Bake.Duration, now), fmt.Sprint(reached.Due), reached.BadPods
 			for _, check := range reached.Checks {
 				if n >= s.CurrentBatch-1 || check.Result != api.CheckPassed {
-					batch.Checks = append(batch.Checks, Check{checkState(check), valuesOf(check)})
+					batch.Checks = append(batch.Checks, Check{checkState(check), valuesOf(check, br.EffectiveStrategy().Checks)})
 				}
 			}
 		} else if n < s.CurrentBatch {

@@ -63,6 +63,14 @@ func (r Row) Next(scope string) []string {
 	return nil
 }
 
+// Policy is the policy that a workload's row comes from, or nil.
+func (r Row) Policy() *api.ReleasePolicy {
+	if r.held == nil {
+		return nil
+	}
+	return r.held.policy
+}
+
 // Filter chooses rows. The zero value leaves out only what is finished or idle.
 type Filter struct {
 	// Selector may be nil.

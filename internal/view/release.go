@@ -49,6 +49,8 @@ type Target struct {
 	Details         []string
 	// Routing says how its requests are split now, if they are.
 	Routing string
+	// Weight is the percentage of requests that routes send to the new pods now. It is nil while no route splits them.
+	Weight *int32
 	// Counted is false until the operator has looked at it.
 	Counted         bool
 	Old, New, Ready int32
@@ -76,6 +78,7 @@ func ReleaseOf(br *api.BatchRelease, now time.Time) Release {
 		r.Targets = append(r.Targets, Target{
 			Name: target.String(), Change: change(br.Spec.Action, target, t), Besides: besides(br.Spec.Action, target, t), Details: changeLines(t.Change),
 			Counted: i < len(s.Targets), Old: t.Old, New: t.Updated, Ready: t.Ready, Routing: routingInForce(br, t.Routing),
+			Weight: weightInForce(br, t.Routing),
 		})
 	}
 	for _, check := range s.EndChecks {

@@ -95,6 +95,13 @@ func routingInForce(br *api.BatchRelease, r *api.RoutingStatus) string {
 	return text + " (" + routeNames(r.Routes) + ")"
 }
 
+func weightInForce(br *api.BatchRelease, r *api.RoutingStatus) *int32 {
+	if r == nil || br.Finished() || len(r.Routes) == 0 {
+		return nil
+	}
+	return r.SettledWeight
+}
+
 func previewAt(service string) string {
 	return "the new pods are at Service " + service + split.NewSuffix
 }

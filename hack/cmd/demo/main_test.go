@@ -25,10 +25,13 @@ func TestMain(m *testing.M) {
 
 // demo runs the command and presses Ctrl-C at the first line that has interruptAt, if that is not empty.
 // It expects that no file and no process is left.
-func demo(t *testing.T, interruptAt string) (output string, code int) {
+func demo(t *testing.T, interruptAt string, args ...string) (output string, code int) {
 	g, scratch := NewWithT(t), t.TempDir()
-	cmd := exec.CommandContext(t.Context(), os.Args[0])
-	cmd.Env = append(cmd.Environ(), "KILN_TEST_AS_COMMAND=true", "TMPDIR="+scratch)
+	cmd := exec.CommandContext(t.Context(), os.Args[0], args...)
+	// This keeps the dashboard from starting a real browser.
+	bin := t.TempDir()
+	g.Expect(os.Symlink("/bin/true", filepath.Join(bin, "xdg-open"))).To(Succeed())
+	cmd.Env = append(cmd.Environ(), "KILN_TEST_AS_COMMAND=true", "TMPDIR="+scratch, "PATH="+bin+":"+os.Getenv("PATH"))
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	out, err := cmd.StdoutPipe()
 	g.Expect(err).NotTo(HaveOccurred())
@@ -68,4 +71,11 @@ func TestCleansUpWhenInterrupted(t *testing.T) {
 	output, code := demo(t, "$ kubectl kiln wait")
 	g.Expect(code).To(Equal(cli.ExitInterrupted))
 	g.Expect(output).NotTo(ContainSubstring("$ kubectl kiln status"))
+}
+
+func TestLeavesTheDashboardOpenUntilInterrupted(t *testing.T) {
+	g := NewWithT(t)
+	output, code := demo(t, "Press Ctrl-C to stop", "--dashboard")
+	g.Expect(code).To(Equal(cli.ExitInterrupted))
+	g.Expect(output).To(MatchRegexp(`(?s)approved the Finish gate.*The dashboard for all namespaces is at http://127.0.0.1:`))
 }

@@ -1,25 +1,11 @@
 package main
 
 import (
-	"embed"
-	"io/fs"
-	"os"
-
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/cli"
 )
 
-//go:embed manifests
-var manifests embed.FS
-
 func (s *stage) play() error {
-	files, err := fs.Sub(manifests, "manifests")
-	if err == nil {
-		err = os.CopyFS(s.sandbox.Dir, files)
-	}
-	if err != nil {
-		return err
-	}
 	released := pods{"shop/web:2": 10, "shop/api:2": 6, "shop/agent:2": 4}
 
 	s.tell("A Deployment, a CloneSet and an Advanced DaemonSet run version 1.")

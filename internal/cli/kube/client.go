@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/gentype"
+	authenticationv1 "k8s.io/client-go/kubernetes/typed/authentication/v1"
+	authorizationv1 "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	"k8s.io/client-go/rest"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
@@ -31,6 +33,9 @@ type Client struct {
 	rest   rest.Interface
 	params runtime.ParameterCodec
 	pool   *cluster.Pool
+
+	authentication authenticationv1.AuthenticationV1Interface
+	authorization  authorizationv1.AuthorizationV1Interface
 }
 
 // New connects. Its watches and its connections to other clusters end with ctx.
@@ -44,13 +49,20 @@ func New(ctx context.Context, config *rest.Config, namespace string) (*Client, e
 		return nil, err
 	}
 	config = rest.CopyConfig(config)
-	config.GroupVersion, config.APIPath, config.QPS = &api.GroupVersion, "/apis", -1
-	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-	client, err := rest.RESTClientFor(config)
-	if err != nil {
+	config.QPS = -1
+	c := &Client{Namespace: namespace, params: runtime.NewParameterCodec(scheme), pool: cluster.NewPool(ctx, local, egress.Guard{})}
+	if c.authentication, err = authenticationv1.NewForConfig(config); err != nil {
 		return nil, err
 	}
-	return &Client{Namespace: namespace, rest: client, params: runtime.NewParameterCodec(scheme), pool: cluster.NewPool(ctx, local, egress.Guard{})}, nil
+	if c.authorization, err = authorizationv1.NewForConfig(config); err != nil {
+		return nil, err
+	}
+	config.GroupVersion, config.APIPath = &api.GroupVersion, "/apis"
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	if c.rest, err = rest.RESTClientFor(config); err != nil {
+		return nil, err
+	}
+	return c, nil
 }
 
 // In returns a client for another namespace.
@@ -70,6 +82,11 @@ func (c *Client) Releases() *gentype.ClientWithList[*api.BatchRelease, *api.Batc
 func (c *Client) Policies() *gentype.ClientWithList[*api.ReleasePolicy, *api.ReleasePolicyList] {
 	return gentype.NewClientWithList("releasepolicies", c.rest, c.params, c.Namespace,
 		func() *api.ReleasePolicy { return &api.ReleasePolicy{} }, func() *api.ReleasePolicyList { return &api.ReleasePolicyList{} })
+}
+
+// Ping asks the API server for something that every user may read, over the connection that the watches of releases use.
+func (c *Client) Ping(ctx context.Context) error {
+	return c.rest.Get().AbsPath("/version").Do(ctx).Error()
 }
 
 // Cluster returns the cluster that a target names. The empty name is the local one.

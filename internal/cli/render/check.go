@@ -1,12 +1,10 @@
 package render
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strings"
 
-	"github.com/kiln-operator/kiln/internal/phrase"
 	"github.com/kiln-operator/kiln/internal/question"
 	"github.com/kiln-operator/kiln/internal/view"
 )
@@ -26,14 +24,7 @@ func graph(v view.Values) string {
 		}
 		drawn.WriteRune(bars[int(math.Round(height*float64(len(bars)-1)))])
 	}
-	number := func(value float64) string { return fmt.Sprint(value) }
-	if v.Shares {
-		number = phrase.Percent
-	}
-	if lowest == highest {
-		return fmt.Sprintf("%s always %s", &drawn, number(lowest))
-	}
-	return fmt.Sprintf("%s last %s, lowest %s, highest %s", &drawn, number(v.Numbers[len(v.Numbers)-1]), number(lowest), number(highest))
+	return drawn.String() + " " + v.Summary()
 }
 
 var answers = map[question.Verdict]view.State{

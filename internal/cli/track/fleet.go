@@ -2,8 +2,11 @@ package track
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -36,6 +39,22 @@ type Fleet struct {
 type Unread struct {
 	Resource string
 	Err      error
+}
+
+// UnreadNote names all the resources that are forbidden in one clause, and gives the error of each other one.
+func UnreadNote(unread []Unread) string {
+	var forbidden, clauses []string
+	for _, u := range unread {
+		if apierrors.IsForbidden(u.Err) {
+			forbidden = append(forbidden, u.Resource)
+		} else {
+			clauses = append(clauses, fmt.Sprintf("%s could not be read: %v", u.Resource, u.Err))
+		}
+	}
+	if len(forbidden) > 0 {
+		clauses = append(clauses, "you may not read "+strings.Join(forbidden, ", "))
+	}
+	return "Held and rejected workloads may be missing, as " + strings.Join(clauses, "; ")
 }
 
 // source is one resource: its first list, and for a watch the feed that takes over from that.

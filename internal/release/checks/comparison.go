@@ -17,7 +17,6 @@ import (
 )
 
 const (
-	defaultRatio       = 1.5
 	defaultFalseAlarms = 0.01
 	defaultMinRequests = 100
 )
@@ -42,7 +41,7 @@ func Compare(check *api.CompareCheck, batch int32, state *api.Comparison, counte
 		sums := sumsOf(state, counts.Target)
 		sums.New, sums.Stable = add(sums.New, counts.New), add(sums.Stable, counts.Stable)
 		if compare.Comparable(counts.New, counts.Stable) {
-			sums.Evidence = compare.Evidence(sums.Evidence).With(state.Windows, ptr.Deref(check.Ratio, defaultRatio), counts.New, counts.Stable)
+			sums.Evidence = compare.Evidence(sums.Evidence).With(state.Windows, ptr.Deref(check.Ratio, compare.DefaultRatio), counts.New, counts.Stable)
 		}
 		answer := judge(check, *sums, counts, alpha)
 		answer.Target = counts.Target
@@ -85,7 +84,7 @@ func judge(check *api.CompareCheck, sums api.TargetComparison, last question.Cou
 			message += "; nor had the stable pods any, so check the query, and that window spans several scrapes"
 		}
 		return question.Answer{Verdict: question.Undecided, Message: message}
-	case last.StableServes && sums.Stable.Total < needed && share(sums.New) > ptr.Deref(check.Ratio, defaultRatio)*share(sums.Stable):
+	case last.StableServes && sums.Stable.Total < needed && share(sums.New) > ptr.Deref(check.Ratio, compare.DefaultRatio)*share(sums.Stable):
 		// Against 11 stable requests, not even 100 failures of 100 would be enough evidence.
 		message = fmt.Sprintf("new pods failed %s of %s; stable pods had %s of the %s needed to compare",
 			phrase.Percent(share(sums.New)), requests(sums.New.Total), phrase.Count(math.Floor(sums.Stable.Total)), requests(needed))
