@@ -1,13 +1,14 @@
 package dashboard_test
 
 import (
-	"strings"
+	"fmt"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gexec"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
+	"github.com/kiln-operator/kiln/hack/process"
 	. "github.com/kiln-operator/kiln/test/harness"
 	"github.com/kiln-operator/kiln/test/harness/relay"
 )
@@ -18,7 +19,8 @@ var _ = It("says when a connection is lost, offers nothing meanwhile, and catche
 	release.AwaitGate(1, api.GateFinish)
 	network := Must(relay.Start(c.Sandbox))
 	DeferCleanup(network.Close)
-	p := start(here(), "--server", network.URL)
+	port := fmt.Sprint("--port=", Must(process.FreePort()))
+	p := start(here(), port, "--server", network.URL)
 
 	By("asking for the token")
 	tab := open(p.origin + pathOf(release))
@@ -34,8 +36,7 @@ var _ = It("says when a connection is lost, offers nothing meanwhile, and catche
 	}
 	lost := func(message string) {
 		GinkgoHelper()
-		shows(tab, "#connection", HavePrefix(message))
-		Expect(tab.Texts(usable)).To(BeEmpty())
+		Eventually(tab.Texts).WithArguments("#connection, " + usable).Should(HaveExactElements(HavePrefix(message)))
 		Expect(tab.Text("h1")).To(Equal(release.Name))
 	}
 	live("Batch 1 of 3 waits")
@@ -56,7 +57,7 @@ var _ = It("says when a connection is lost, offers nothing meanwhile, and catche
 	By("losing the plugin, whose next start has another token")
 	Eventually(p.Interrupt()).Should(gexec.Exit())
 	lost("The connection to kubectl kiln dashboard is lost")
-	again := start(here(), "--port", p.origin[strings.LastIndex(p.origin, ":")+1:])
+	again := start(here(), port)
 	lost("Open the address")
 	tab.Open(again.origin + pathOf(release) + "#token=" + again.token)
 	live("Batch 2 of 3 waits")

@@ -23,24 +23,24 @@ var _ = Describe("In a browser, the dashboard", Slow, func() {
 		tab.Click("#history-more")
 		Eventually(tab.Texts).WithArguments("#history .row").Should(HaveLen(125))
 
-		tab.Type("/app-199")
-		lists(tab, "section > h2", "Waiting for you 1", "Running 1", "History 9")
-		Expect(tab.Address()).To(Equal("/?q=app-199"))
-		tab.Type(kb.Tab + "team-19")
-		lists(tab, ".name", "app-199")
-		const filtered = "/?q=app-199&namespace=team-19"
+		tab.Type("/app-160")
+		lists(tab, "section > h2", "Waiting for you 2", "Running 1", "History 8")
+		Expect(tab.Address()).To(Equal("/?q=app-160"))
+		tab.Type(kb.Tab + kb.ArrowDown + kb.Tab + kb.ArrowDown)
+		lists(tab, ".name", "app-1600")
+		const filtered = "/?q=app-160&namespace=team-0&state=mine"
 		Expect(tab.Address()).To(Equal(filtered))
 		fields := func() []string {
 			return browser.Evaluate[[]string](tab, `[...document.querySelectorAll("#filter [name]")].map(e => e.value)`)
 		}
 
 		tab.Click(".name")
-		shows(tab, "h1", Equal("app-199"))
+		shows(tab, "h1", Equal("app-1600"))
 		tab.Back()
-		Eventually(fields).Should(HaveExactElements("app-199", "team-19", ""))
+		Eventually(fields).Should(HaveExactElements("app-160", "team-0", "mine"))
 		tab.Reload()
-		lists(tab, ".name", "app-199")
-		Expect(fields()).To(HaveExactElements("app-199", "team-19", ""))
+		lists(tab, ".name", "app-1600")
+		Expect(fields()).To(HaveExactElements("app-160", "team-0", "mine"))
 
 		tab.Type("/" + kb.End + "x")
 		tab.Click("#clear")

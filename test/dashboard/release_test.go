@@ -150,7 +150,7 @@ var _ = Describe("In a browser, a user", Slow, func() {
   spec: {reason: INC-204, namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}}}`, c.Namespace))
 		shows(tab, ".row", MatchRegexp(`INC-204.* Active$`))
 		web.Apply(Image(V2))
-		tab.Click(`a[href="/?state=Frozen"]`)
+		tab.Click(".row a")
 		shows(tab, "#notes", HaveSuffix("until it is deleted: INC-204"))
 		tab.Click("#others .name")
 		shows(tab, "#override-button", Equal("Override freeze"))

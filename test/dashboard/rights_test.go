@@ -45,7 +45,7 @@ var _ = It("leaves it to the API server who may decide, whatever a page offers",
 	By("refusing someone who may only look, and who gets only their own namespace")
 	viewer := start("--no-browser", as("vic", "view"))
 	Expect(string(viewer.Out.Contents())).To(ContainSubstring("for namespace " + c.Namespace))
-	Expect(viewer.send("GET", "/view/", "")).To(And(ContainSubstring(`id="others"`), Not(ContainSubstring(`id="mine"`))))
+	Eventually(viewer.send).WithArguments("GET", "/view/", "").Should(And(ContainSubstring(`id="others"`), Not(ContainSubstring(`id="mine"`))))
 	Expect(viewer.send("POST", "/steer", order(uid, approve))).To(MatchRegexp(`^409 .*"vic" cannot patch`))
 	Expect(viewer.send("POST", "/steer", strings.Replace(order(uid, approve), c.Namespace, "other", 1))).To(HavePrefix("400 This dashboard is only for"))
 	everything := launch("-A", "--as=vic")
@@ -54,7 +54,7 @@ var _ = It("leaves it to the API server who may decide, whatever a page offers",
 
 	By("refusing the author")
 	own := start("--no-browser", author)
-	Expect(own.send("GET", "/view"+pathOf(release), "")).To(ContainSubstring("you are an author of this release"))
+	Eventually(own.send).WithArguments("GET", "/view"+pathOf(release), "").Should(ContainSubstring("you are an author of this release"))
 	Expect(own.send("POST", "/steer", order(uid, approve))).To(MatchRegexp(`^409 .*ana, who is an author`))
 	Expect(release.Get().Spec.Approved).To(BeNil())
 

@@ -45,55 +45,51 @@ func candidates(br *api.BatchRelease) (all []button) {
 	if at := s.WaitingFor; at != nil {
 		all = append(all, button{
 			ID: "approve", Label: "Approve", Order: order{Verb: api.VerbApprove, Batch: at.Batch, Gate: at.Gate},
-			Question: fmt.Sprintf("Open %s?", steer.GateName(*at)), Effect: "The release goes on until its next gate, or to its end.",
+			Question: fmt.Sprintf("Open %s?", steer.GateName(*at)), Effect: approveEffect(br),
 		})
 	}
-	all = append(all,
-		button{
-			ID: "retry", Label: fmt.Sprintf("Retry batch %d", s.CurrentBatch), Order: order{Verb: api.VerbRetry, Batch: s.CurrentBatch, Retries: s.ObservedRetries},
-			Question: fmt.Sprintf("Try batch %d again?", s.CurrentBatch), Effect: "Its bad pods are replaced, and it gets a new deadline and fresh checks.",
-		},
-		button{
-			ID: "skip", Label: fmt.Sprintf("Skip batch %d", s.CurrentBatch), Order: order{Verb: api.VerbSkip, Batch: s.CurrentBatch}, Risky: true,
-			Question: fmt.Sprintf("Accept batch %d although it failed?", s.CurrentBatch), Effect: "Its pods stay as they are, and the release goes on to the next batch.",
-		},
-		button{ID: "pause", Label: "Resume", Order: order{Verb: api.VerbResume}})
+	// Neither helps a strategy that must be corrected.
+	if batch := s.Batch(); batch != nil && batch.Reason != api.ReasonInvalidStrategy {
+		all = append(all,
+			button{
+				ID: "retry", Label: fmt.Sprintf("Retry batch %d", batch.Number), Order: order{Verb: api.VerbRetry, Batch: batch.Number, Retries: s.ObservedRetries},
+				Question: fmt.Sprintf("Try batch %d again?", batch.Number), Effect: "Its bad pods are replaced, and it gets a new deadline and fresh checks.",
+			},
+			button{
+				ID: "skip", Label: fmt.Sprintf("Skip batch %d", batch.Number), Order: order{Verb: api.VerbSkip, Batch: batch.Number, Retries: s.ObservedRetries},
+				Question: fmt.Sprintf("Accept batch %d although it failed?", batch.Number), Effect: "Its new pods stay, and the release goes on.", Risky: true,
+			})
+	}
+	all = append(all, button{ID: "pause", Label: "Resume", Order: order{Verb: api.VerbResume}})
 	if s.Ending == nil {
-		promotion := "All remaining pods move, with no more gates, bakes, checks or schedule."
-		if s.Freeze != nil {
-			promotion += " That overrides freeze " + s.Freeze.Name + "."
-		}
 		all = append(all,
 			button{ID: "pause", Label: "Pause", Order: order{Verb: api.VerbPause}},
 			button{
-				ID: "promote", Label: "Promote to all pods", Order: order{Verb: api.VerbPromote, Frozen: s.Freeze != nil}, Risky: true,
-				Question: "Finish the release now?", Effect: promotion,
+				ID: "promote", Label: "Promote to all pods", Order: order{Verb: api.VerbPromote, Freeze: freezeOf(br)},
+				Question: "Finish the release now?", Effect: promoteEffect(br), Risky: true,
 			})
 	}
 	if s.Freeze != nil {
 		all = append(all, button{
-			ID: "override", Label: "Override freeze", Order: order{Verb: api.VerbOverride}, Risky: true,
-			Question: "Go on in spite of freeze " + s.Freeze.Name + "?", Effect: "No freeze will stop this release. It keeps its gates and checks.",
+			ID: "override", Label: "Override freeze", Order: order{Verb: api.VerbOverride, Freeze: s.Freeze.Name}, Risky: true,
+			Question: "Go on in spite of freeze " + s.Freeze.Name + "?", Effect: "No freeze will stop this release any more. It keeps its gates and checks.",
 		})
 	}
 	return append(all, endings(br)...)
 }
 
 func endings(br *api.BatchRelease) (all []button) {
-	cancel := button{ID: "cancel", Label: "Cancel", Order: order{Verb: api.VerbCancel}, Risky: true, Question: "Cancel the release?", Effect: "It stops where it is."}
-	goesBack := steer.CanGoBack(br.Spec.Action)
-	if goesBack {
+	cancel := button{ID: "cancel", Label: "Cancel", Order: order{Verb: api.VerbCancel}, Risky: true, Question: "Cancel the release?", Effect: cancelEffect(br)}
+	if goesBack(br) {
 		cancel.Label, cancel.Question = "Cancel and roll back", "Cancel the release, and roll back?"
-		cancel.Effect = "The workloads go back to how they were before it, at once and without gates."
 	}
 	ending := br.Status.Ending != nil && br.Status.Ending.Reason != api.ReasonReleased
 	if !ending {
 		all = append(all, cancel)
 	}
-	if goesBack || ending {
+	if goesBack(br) || ending {
 		all = append(all, button{
-			ID: "stop", Label: "Stop here", Order: order{Verb: api.VerbStop}, Risky: true, Question: "Stop the release where it is?",
-			Effect: "No pod goes back. The workloads stay held, with old and new pods, until a later release or rollback.",
+			ID: "stop", Label: "Stop here", Order: order{Verb: api.VerbStop}, Risky: true, Question: "Stop the release where it is?", Effect: stopEffect(br),
 		})
 	}
 	return all

@@ -56,7 +56,7 @@ type row struct {
 }
 
 func (r *request) fleet() content {
-	p := &fleetPage{Filter: r.filter("/"), Empty: true, Scope: next.Scope(r.Scope(r.Options.Namespace))}
+	p := &fleetPage{Filter: r.filter("/"), Empty: true, Scope: next.Scope(r.Scope(r.Namespace))}
 	byList := map[string][]view.Row{}
 	for i, id := range r.sortRows() {
 		if id == "" {
@@ -147,6 +147,9 @@ func searchTexts(row view.Row) []string {
 	texts := []string{row.Name, row.Change, row.Message}
 	if br := row.Release; br != nil {
 		texts = append(append(texts, releasestatus.TargetNames(br.Spec)...), br.Status.Author, br.Labels[api.LabelPolicy])
+		if name := freezeOf(br); name != "" && !br.Finished() {
+			texts = append(texts, kindFreeze+"/"+name)
+		}
 		for _, target := range br.Status.Targets {
 			if target.Change != nil {
 				for _, image := range target.Change.Images {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 	"unicode"
 
@@ -78,6 +79,30 @@ func TestALargeFleetCostsFewRowsAndFewQuestions(t *testing.T) {
 	v.Expect(v.open("/?history=9223372036854775807").first("#history").all(".row")).To(HaveLen(1600))
 }
 
+func TestRightsOutlastAClusterThatIsAway(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cluster := fakefleet.Of(fakefleet.AtGate("shop", "ours"), fakefleet.AtGate("billing", "theirs"))
+		cluster.Rights = onlyIn("shop")
+		v := visit(t, cluster)
+		mine := func() []string { return v.open("/").first("#mine").texts(".name") }
+		v.Expect(mine()).To(ConsistOf("ours"))
+
+		var failed atomic.Int32
+		cluster.Rights = func(kube.Right) (bool, error) {
+			failed.Add(1)
+			return false, errors.New("no answer")
+		}
+		time.Sleep(time.Minute)
+		v.Expect(mine()).To(ConsistOf("ours"))
+		v.open("/releases/shop/ours")
+		v.Expect(failed.Load()).To(BeEquivalentTo(1), "each could have kept the page waiting")
+
+		cluster.Rights = onlyIn("billing")
+		time.Sleep(10 * time.Second)
+		v.Expect(mine()).To(ConsistOf("theirs"))
+	})
+}
+
 func BenchmarkFleetOf2000(b *testing.B) {
 	v := visit(b, fakefleet.Fleet(2000))
 	for b.Loop() {
@@ -113,6 +138,7 @@ func TestAFreezeThatCannotBeReadIsKnownByItsReleases(t *testing.T) {
 	v := visit(t, cluster)
 	v.Expect(v.open("/freezes").first("main").text()).To(And(
 		ContainSubstring("You may not list freezes"), ContainSubstring("holiday Nobody is on call 2 stopped Active")))
+	v.Expect(v.open(v.open("/freezes").first(".row").first("a").attribute("href")).texts(".name")).To(ConsistOf("web", "cart"))
 }
 
 func FuzzTextStaysText(f *testing.F) {

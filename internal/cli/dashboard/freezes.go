@@ -27,7 +27,7 @@ type shownFreeze struct {
 
 func (r *request) freezes() content {
 	p := &freezesPage{Hidden: !r.rights.has(kilnRight("list", resources[kindFreeze], "", ""))}
-	p.Command = view.Command(r.Scope(r.Options.Namespace), "freeze", "--reason REASON")
+	p.Command = view.Command(r.Scope(r.Namespace), "freeze", "--reason REASON")
 	for _, row := range r.Rows {
 		name, isFreeze := strings.CutPrefix(row.Name, kindFreeze+"/")
 		if !isFreeze {

@@ -30,7 +30,7 @@ type order struct {
 	Batch     int32     `json:"batch,omitempty"`
 	Gate      api.Gate  `json:"gate,omitempty"`
 	Retries   int32     `json:"retries,omitempty"`
-	Frozen    bool      `json:"frozen,omitempty"`
+	Freeze    string    `json:"freeze,omitempty"`
 	Reason    string    `json:"reason,omitempty"`
 }
 
@@ -49,11 +49,11 @@ var intents = map[api.Verb]func(steer.Verbs, order, *api.BatchRelease) steer.Int
 		return v.Approve(api.Approval{Batch: o.Batch, Gate: o.Gate})
 	},
 	api.VerbRetry:    func(v steer.Verbs, o order, _ *api.BatchRelease) steer.Intent { return v.Retry(o.Batch, o.Retries) },
-	api.VerbSkip:     func(v steer.Verbs, o order, _ *api.BatchRelease) steer.Intent { return v.Skip(o.Batch) },
+	api.VerbSkip:     skip,
 	api.VerbPause:    func(v steer.Verbs, _ order, _ *api.BatchRelease) steer.Intent { return v.Pause(true) },
 	api.VerbResume:   func(v steer.Verbs, _ order, _ *api.BatchRelease) steer.Intent { return v.Pause(false) },
 	api.VerbPromote:  promote,
-	api.VerbOverride: func(v steer.Verbs, _ order, _ *api.BatchRelease) steer.Intent { return v.Override() },
+	api.VerbOverride: override,
 	api.VerbCancel: func(v steer.Verbs, _ order, br *api.BatchRelease) steer.Intent {
 		return v.Cancel(api.CancelRollback, br.Spec.Action)
 	},
@@ -62,20 +62,52 @@ var intents = map[api.Verb]func(steer.Verbs, order, *api.BatchRelease) steer.Int
 	},
 }
 
-// promote refuses to pass over more than the question has named. A promotion also gets past a failed check, and overrides a
-// freeze, and either may have come while the question was open.
-func promote(v steer.Verbs, o order, _ *api.BatchRelease) steer.Intent {
-	meant := v.Promote()
+// unless refuses an edit that would pass over more than the question has named, as something has happened while it was open.
+// news says what, or is empty.
+func unless(v steer.Verbs, meant steer.Intent, news func(*api.BatchRelease) string) steer.Intent {
 	return steer.Intent{What: meant.What, Edit: func(br *api.BatchRelease) (string, error) {
-		switch batch := br.Status.Batch(); {
-		case br.Spec.Promote:
-		case batch != nil && batch.Result == api.BatchFailed:
-			return "", v.NotNow(br, "has a failed batch")
-		case br.Status.Freeze != nil && !o.Frozen:
-			return "", v.NotNow(br, "has been stopped by a freeze meanwhile")
+		if what := news(br); what != "" {
+			return "", v.NotNow(br, "%s", what)
 		}
 		return meant.Edit(br)
 	}}
+}
+
+func skip(v steer.Verbs, o order, _ *api.BatchRelease) steer.Intent {
+	return unless(v, v.Skip(o.Batch), func(br *api.BatchRelease) string {
+		if br.Spec.Retries > o.Retries {
+			return "has been retried meanwhile"
+		}
+		return ""
+	})
+}
+
+// promote would also get past a failed check, and override a freeze.
+func promote(v steer.Verbs, o order, _ *api.BatchRelease) steer.Intent {
+	return unless(v, v.Promote(), func(br *api.BatchRelease) string {
+		if batch := br.Status.Batch(); batch != nil && batch.Result == api.BatchFailed {
+			return "has a failed batch"
+		}
+		return o.newFreeze(br)
+	})
+}
+
+func override(v steer.Verbs, o order, _ *api.BatchRelease) steer.Intent {
+	return unless(v, v.Override(), o.newFreeze)
+}
+
+func (o order) newFreeze(br *api.BatchRelease) string {
+	if name := freezeOf(br); name != "" && name != o.Freeze {
+		return "has been stopped by freeze " + name + " meanwhile"
+	}
+	return ""
+}
+
+func freezeOf(br *api.BatchRelease) string {
+	if br.Status.Freeze == nil {
+		return ""
+	}
+	return br.Status.Freeze.Name
 }
 
 func (s *Server) readOrder(w http.ResponseWriter, r *http.Request) (o order, err error) {

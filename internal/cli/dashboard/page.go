@@ -56,7 +56,7 @@ type page struct {
 }
 
 func (r *request) page(c content) page {
-	p := page{content: c, Context: r.Context, User: r.User, Namespace: r.Options.Namespace, Lost: r.lost()}
+	p := page{content: c, Context: r.Context, User: r.User, Namespace: r.Namespace, Lost: r.lost()}
 	if apierrors.IsForbidden(r.Broken) {
 		p.Notes = append(p.Notes, "You may not watch releases, so this may be out of date.")
 	}

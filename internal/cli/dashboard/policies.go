@@ -28,7 +28,7 @@ type policy struct {
 }
 
 func (r *request) policies() content {
-	p := &policiesPage{Filter: r.filter("/policies"), Scope: next.Scope(r.Scope(r.Options.Namespace))}
+	p := &policiesPage{Filter: r.filter("/policies"), Scope: next.Scope(r.Scope(r.Namespace))}
 	p.Unread = slices.ContainsFunc(r.Unread, func(u track.Unread) bool { return u.Resource == resources[kindPolicy] })
 	var shared []view.Row
 	workloads := map[*api.ReleasePolicy][]view.Row{}

@@ -58,8 +58,8 @@ func (r *request) release() content {
 	case i >= 0:
 		c.Release = r.releasePage(r.Rows[i])
 		c.Title += ": " + c.Release.State.Text
-	case r.Options.Namespace != "" && namespace != r.Options.Namespace:
-		c.Missing = fmt.Sprintf("This dashboard shows only namespace %s. Start another with --namespace %s.", r.Options.Namespace, namespace)
+	case r.Namespace != "" && namespace != r.Namespace:
+		c.Missing = fmt.Sprintf("This dashboard shows only namespace %s. Start another with --namespace %s.", r.Namespace, namespace)
 	default:
 		c.Missing = fmt.Sprintf("Namespace %s has no release of this name. It may have been deleted: a policy keeps only its latest releases.", namespace)
 	}

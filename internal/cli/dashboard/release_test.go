@@ -23,6 +23,30 @@ func with(br *api.BatchRelease, change func(*api.BatchRelease)) *api.BatchReleas
 	return br
 }
 
+func notStarted(br *api.BatchRelease) { br.Status = api.BatchReleaseStatus{} }
+
+func TestAQuestionSaysWhatWillHappen(t *testing.T) {
+	for _, c := range []struct {
+		button string
+		change func(*api.BatchRelease)
+		want   string
+	}{
+		{"approve", func(br *api.BatchRelease) { br.Spec.Paused = true }, "Once it is resumed"},
+		{"promote", func(br *api.BatchRelease) { br.Status.Freeze = &api.ActiveFreeze{Name: "holiday"} }, "overrides freeze holiday, and every later one"},
+		{"cancel", func(*api.BatchRelease) {}, "to the stable template"},
+		{"cancel", notStarted, "has changed nothing yet"},
+		{"cancel", func(br *api.BatchRelease) { br.Spec.Action = api.ActionRestart }, "stops where it is"},
+		{"cancel", func(br *api.BatchRelease) { br.Spec.Action = api.ActionScale }, "back to the size"},
+		{"stop", func(*api.BatchRelease) {}, "New pods that serve stay"},
+		{"stop", func(br *api.BatchRelease) { br.Spec.Action = api.ActionScale }, "keep the size"},
+		{"stop", func(br *api.BatchRelease) { br.Spec.Strategy.Style = api.StyleSurge }, "of the current batch are removed"},
+		{"stop", func(br *api.BatchRelease) { br.Status.Strategy = &api.Strategy{Style: api.StyleCanary} }, "The canary is removed"},
+	} {
+		v := visit(t, fakefleet.Of(with(fakefleet.AtGate("shop", "web"), c.change)))
+		v.Expect(v.open(web).first("#" + c.button + "-button").attribute("data-effect")).To(ContainSubstring(c.want))
+	}
+}
+
 func TestOnlyTheButtonsThatApplyAreThere(t *testing.T) {
 	rollingBack := func(br *api.BatchRelease) {
 		br.Status.Ending = &api.Ending{Result: api.ResultRolledBack, Reason: api.ReasonBadPods}
@@ -39,6 +63,8 @@ func TestOnlyTheButtonsThatApplyAreThere(t *testing.T) {
 		"a restart":    {with(fakefleet.Baking("shop", "web"), func(br *api.BatchRelease) { br.Spec.Action = api.ActionRestart }), "pause promote cancel"},
 		"rolling back": {with(fakefleet.Baking("shop", "web"), rollingBack), "stop"},
 		"stopping":     {with(fakefleet.Baking("shop", "web"), func(br *api.BatchRelease) { br.Spec.Cancel = api.CancelStop }), ""},
+		"not started":  {with(fakefleet.Baking("shop", "web"), notStarted), "pause promote cancel"},
+		"not valid":    {with(fakefleet.Failed("shop", "web"), func(br *api.BatchRelease) { br.Status.Batch().Reason = api.ReasonInvalidStrategy }), "cancel pause stop"},
 		"finished":     {fakefleet.Succeeded("shop", "web", time.Minute), ""},
 	} {
 		v := visit(t, fakefleet.Of(c.release))
@@ -46,7 +72,9 @@ func TestOnlyTheButtonsThatApplyAreThere(t *testing.T) {
 		for _, b := range v.open(web).first("#buttons").all("button") {
 			id := strings.TrimSuffix(b.attribute("id"), "-button")
 			ids = append(ids, id)
-			v.Expect(b.attribute("data-question") == "").To(Equal(id == "pause"), "only a pause can be undone, and %s is none", id)
+			if id != "pause" {
+				v.Expect(b.attribute("data-question")).NotTo(BeEmpty(), "%s cannot be undone", id)
+			}
 		}
 		v.Expect(strings.Join(ids, " ")).To(Equal(c.want), name)
 	}
@@ -99,7 +127,9 @@ func TestAnOrderIsOnlyAboutWhatWasShown(t *testing.T) {
 		{"skip", fakefleet.Failed, func(br *api.BatchRelease) { br.Status.Batch().Number = 2 }, "has failed in batch 2, not 1"},
 		{"retry", fakefleet.Failed, func(br *api.BatchRelease) { br.Spec.Retries, br.Status.ObservedRetries = 1, 1 }, "being retried already"},
 		{"promote", fakefleet.Baking, func(br *api.BatchRelease) { br.Status = fakefleet.Failed("shop", "web").Status }, "has a failed batch"},
-		{"promote", fakefleet.Baking, func(br *api.BatchRelease) { br.Status = fakefleet.Frozen("shop", "web").Status }, "stopped by a freeze meanwhile"},
+		{"promote", fakefleet.Baking, func(br *api.BatchRelease) { br.Status = fakefleet.Frozen("shop", "web").Status }, "stopped by freeze holiday meanwhile"},
+		{"promote", fakefleet.Frozen, func(br *api.BatchRelease) { br.Status.Freeze.Name = "incident" }, "stopped by freeze incident meanwhile"},
+		{"skip", fakefleet.Failed, func(br *api.BatchRelease) { br.Spec.Retries, br.Status.ObservedRetries = 1, 1 }, "has been retried meanwhile"},
 		{"cancel", fakefleet.Baking, func(br *api.BatchRelease) { br.Status = fakefleet.Succeeded("shop", "web", 0).Status }, "has finished as Succeeded"},
 		{"override", fakefleet.Frozen, func(*api.BatchRelease) {}, "An override needs a reason"},
 	} {
@@ -181,7 +211,7 @@ func TestAGraphHasItsValuesAndItsBounds(t *testing.T) {
 }
 
 func TestAReleaseWithNoStatusAndOneThatIsGone(t *testing.T) {
-	v := visit(t, fakefleet.Of(with(fakefleet.Baking("shop", "web"), func(br *api.BatchRelease) { br.Status = api.BatchReleaseStatus{} })))
+	v := visit(t, fakefleet.Of(with(fakefleet.Baking("shop", "web"), notStarted)))
 	v.Expect(v.open(web).first("#message").text()).To(HavePrefix("Waiting for the operator"))
 	v.Expect(v.open("/releases/shop/cart").first("main").text()).To(ContainSubstring("Namespace shop has no release of this name"))
 }

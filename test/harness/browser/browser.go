@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
@@ -32,7 +33,7 @@ type Tab struct {
 func Start(ctx context.Context, g gomega.Gomega) (tab *Tab, stop func()) {
 	g.Expect(programs.Require(programs.Chromium)).To(gomega.Succeed())
 	ctx, stop = chromedp.NewContext(ctx, chromedp.WithAllocatorOptions(
-		chromedp.ExecPath(programs.Chromium.Path), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
+		chromedp.ExecPath(programs.Chromium.Path), chromedp.WSURLReadTimeout(2*time.Minute), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("hide-scrollbars", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"),
 	))
@@ -113,15 +114,31 @@ func (t *Tab) Text(selector string) string { return append(t.Texts(selector), ""
 // Focused is the id of the element that has the keyboard's focus.
 func (t *Tab) Focused() string { return Evaluate[string](t, "document.activeElement.id") }
 
-// Click waits for an element, and clicks the middle of it with the mouse.
+// aim gives the middle of an element. It swallows the next click unless that hits the element, and notes which it was.
+const aim = `(selector => {
+	const element = document.querySelector(selector);
+	window.clickHasHit = false;
+	if (!element?.checkVisibility()) return [];
+	addEventListener("click", event => {
+		window.clickHasHit = event.target.closest(selector) !== null;
+		if (!window.clickHasHit) {
+			event.preventDefault();
+			event.stopImmediatePropagation();
+		}
+	}, {capture: true, once: true});
+	element.scrollIntoView({block: "nearest"});
+	const box = element.getBoundingClientRect();
+	return [box.x + box.width / 2, box.y + box.height / 2];
+})(%s)`
+
+// Click waits for an element, and clicks the middle of it with the mouse. If a live page has moved it meanwhile, it aims again.
 func (t *Tab) Click(selector string) {
-	t.g.Eventually(t.Texts).WithOffset(1).WithArguments(selector).ShouldNot(gomega.BeEmpty(), "nothing matches %s", selector)
-	at := Evaluate[[2]float64](t, fmt.Sprintf(`(e => {
-		e.scrollIntoView({block: "nearest"});
-		const box = e.getBoundingClientRect();
-		return [box.x + box.width / 2, box.y + box.height / 2];
-	})(document.querySelector(%s))`, strconv.Quote(selector)))
-	t.do(chromedp.MouseClickXY(at[0], at[1]))
+	t.g.Eventually(func() bool {
+		if at := Evaluate[[]float64](t, fmt.Sprintf(aim, strconv.Quote(selector))); len(at) > 0 {
+			t.do(chromedp.MouseClickXY(at[0], at[1]))
+		}
+		return Evaluate[bool](t, "window.clickHasHit")
+	}).WithOffset(1).Should(gomega.BeTrue(), "%s cannot be clicked", selector)
 }
 
 // Type presses keys, among them those of package kb.

@@ -40,14 +40,13 @@ function draw(address, html) {
   drawn = { address, html };
   if (html !== before.html) patch(page, html);
   document.title = page.dataset.title;
-  if (address === before.address) return;
+  // This cannot undo what is being typed: each key changes the address, and only the latest request draws.
   const query = new URLSearchParams(location.search);
   for (const field of page.querySelectorAll("#filter [name]")) {
     const value = query.get(field.name) ?? "";
     if (field.value !== value) field.value = value;
   }
-  if (before.address === null) return;
-  if (before.address.split("?")[0] !== location.pathname) {
+  if (before.address !== null && before.address.split("?")[0] !== location.pathname) {
     scrollTo(0, history.state?.scroll ?? 0);
     focusTitle();
   }

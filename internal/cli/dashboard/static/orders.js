@@ -10,15 +10,17 @@ let sending = false;
 let toastTimer;
 
 // tell shows a message. An error stays until the next one, or until the page is left.
-export function tell(text, failed = false) {
+export function tell(text, failed = false, stays = failed) {
   clearTimeout(toastTimer);
   toast.textContent = text;
   toast.className = failed ? "failed" : "passed";
-  if (!failed) toastTimer = setTimeout(() => { toast.textContent = ""; }, 8_000);
+  if (!stays) toastTimer = setTimeout(() => { toast.textContent = ""; }, 8_000);
 }
 
 async function send(order) {
   sending = true;
+  document.body.ariaBusy = "true";
+  tell("Sending…", false, true);
   try {
     const { status, text } = await call("/steer", { method: "POST", body: JSON.stringify(order), timeout: 30_000 });
     return { failed: status !== 200, text };
@@ -26,6 +28,8 @@ async function send(order) {
     return { failed: true, text: "kubectl kiln dashboard did not answer, so this may or may not have happened." };
   } finally {
     sending = false;
+    document.body.ariaBusy = null;
+    tell("");
   }
 }
 

@@ -9,8 +9,16 @@ export async function call(path, { token = localStorage.getItem(key), timeout = 
   return { status: response.status, text: await response.text() };
 }
 
-// signIn takes the token out of a launch URL, so that the address is safe to share.
-export async function signIn() {
+let signingIn = null;
+
+// signIn takes the token out of a launch URL, so that the address is safe to share. Calls that overlap share one request,
+// since the token may work only once.
+export function signIn() {
+  signingIn ??= exchange().finally(() => { signingIn = null; });
+  return signingIn;
+}
+
+async function exchange() {
   const token = new URLSearchParams(location.hash.slice(1)).get("token");
   if (token === null) return;
   // A token that was copied with a stray character is refused like any wrong one, and is no error in a header.
