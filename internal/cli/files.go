@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -16,7 +17,7 @@ import (
 // readManifests reads the files of -f, which must have one of Kiln's objects among them.
 func (e *env) readManifests(files []string) (all manifest.Contents, err error) {
 	for _, name := range files {
-		contents, err := e.readManifest(name)
+		contents, err := readFile(e.In, name, manifest.Read)
 		if err != nil {
 			return all, fmt.Errorf("reading %s: %w", name, err)
 		}
@@ -29,15 +30,16 @@ func (e *env) readManifests(files []string) (all manifest.Contents, err error) {
 	return all, nil
 }
 
-func (e *env) readManifest(name string) (manifest.Contents, error) {
+// readFile reads a file of -f, which is standard input for "-".
+func readFile[T any](stdin io.Reader, name string, read func(io.Reader) (T, error)) (none T, _ error) {
 	if name == "-" {
-		return manifest.Read(e.In)
+		return read(stdin)
 	}
 	file, err := os.Open(name)
 	if err != nil {
-		return manifest.Contents{}, errors.Unwrap(err)
+		return none, errors.Unwrap(err)
 	}
-	contents, err := manifest.Read(file)
+	contents, err := read(file)
 	return contents, errors.Join(err, file.Close())
 }
 

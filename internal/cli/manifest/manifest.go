@@ -1,4 +1,4 @@
-// Package manifest reads Kiln's objects from a file as people save it.
+// Package manifest reads Kubernetes objects, and Kiln's among them, from a file as people save it.
 package manifest
 
 import (
@@ -47,24 +47,40 @@ func (c *Contents) Empty() bool {
 	return len(c.Releases)+len(c.Policies)+len(c.Classes)+len(c.ClusterPolicies)+len(c.Freezes) == 0
 }
 
-// Read takes YAML or JSON in UTF-8 or UTF-16, with any number of documents and Lists. An unknown or
-// repeated field in one of Kiln's objects is an error.
+// Read takes what Objects does. An unknown or repeated field in one of Kiln's objects is an error.
 func Read(r io.Reader) (Contents, error) {
 	var contents Contents
+	if err := walk(r, contents.add); err != nil {
+		return Contents{}, err
+	}
+	return contents, nil
+}
+
+// Objects returns the objects of any kind in YAML or JSON, in UTF-8 or UTF-16, with any number of documents and Lists.
+func Objects(r io.Reader) ([]Object, error) {
+	var objects []Object
+	err := walk(r, func(object Object) error {
+		objects = append(objects, object)
+		return nil
+	})
+	return objects, err
+}
+
+func walk(r io.Reader, visit visitor) error {
 	text, err := decodeText(r)
 	if err != nil {
-		return contents, err
+		return err
 	}
 	documents, err := split(text)
 	if err != nil {
-		return contents, err
+		return err
 	}
 	for i, document := range documents {
-		if err := contents.add(document, metav1.TypeMeta{}); err != nil {
-			return Contents{}, fmt.Errorf("document %d: %w", i+1, err)
+		if err := visit.one(document, metav1.TypeMeta{}); err != nil {
+			return fmt.Errorf("document %d: %w", i+1, err)
 		}
 	}
-	return contents, nil
+	return nil
 }
 
 func decodeText(r io.Reader) ([]byte, error) {
@@ -128,6 +144,7 @@ var pasted = []struct {
 }{
 	{regexp.MustCompile("^```"), "is a Markdown fence; remove it"},
 	{regexp.MustCompile(`^\s*/[/*]`), "is a comment that neither JSON nor YAML has; remove it, or start it with #"},
+	{regexp.MustCompile(`^[^#"']*[:-] \{\{`), "has a value that begins with {{; put it in quotes, or render the template first"},
 	{regexp.MustCompile(`^[^#"']*\x{a0}`), "has a no-break space; put a plain space in its place"},
 }
 

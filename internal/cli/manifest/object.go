@@ -14,8 +14,18 @@ import (
 	"github.com/kiln-operator/kiln/internal/cli/synonym"
 )
 
-// add takes in one object, or all of a List or an array. The items of a typed list may leave out their type.
-func (c *Contents) add(document json.RawMessage, implied metav1.TypeMeta) error {
+// Object is one object of a file.
+type Object struct {
+	metav1.TypeMeta
+	Name string
+	// JSON is all of it. It lacks the type if that came from a list.
+	JSON json.RawMessage
+}
+
+type visitor func(Object) error
+
+// one visits one object, or all of a List or an array. The items of a typed list may leave out their type.
+func (visit visitor) one(document json.RawMessage, implied metav1.TypeMeta) error {
 	var head struct {
 		metav1.TypeMeta `json:",inline"`
 		Metadata        struct {
@@ -24,7 +34,7 @@ func (c *Contents) add(document json.RawMessage, implied metav1.TypeMeta) error 
 		Items json.RawMessage `json:"items"`
 	}
 	if document[0] == '[' {
-		return c.addAll(document, metav1.TypeMeta{})
+		return visit.all(document, metav1.TypeMeta{})
 	}
 	if document[0] != '{' {
 		return errors.New("it is not a Kubernetes object")
@@ -33,14 +43,34 @@ func (c *Contents) add(document json.RawMessage, implied metav1.TypeMeta) error 
 		return err
 	}
 	version, kind := cmp.Or(head.APIVersion, implied.APIVersion), cmp.Or(head.Kind, implied.Kind)
-	group, _, _ := strings.Cut(version, "/")
 	switch {
 	case version == "" || kind == "":
 		return errors.New("it needs apiVersion and kind")
 	case strings.HasSuffix(kind, "List") && head.Items != nil:
-		return c.addAll(head.Items, metav1.TypeMeta{APIVersion: version, Kind: strings.TrimSuffix(kind, "List")})
+		return visit.all(head.Items, metav1.TypeMeta{APIVersion: version, Kind: strings.TrimSuffix(kind, "List")})
+	}
+	return visit(Object{metav1.TypeMeta{APIVersion: version, Kind: kind}, strings.Trim(string(head.Metadata.Name), `"`), document})
+}
+
+func (visit visitor) all(array json.RawMessage, implied metav1.TypeMeta) error {
+	var items []json.RawMessage
+	if err := json.Unmarshal(array, &items); err != nil {
+		return errors.New("items is not a list")
+	}
+	for i, item := range items {
+		if err := visit.one(item, implied); err != nil {
+			return fmt.Errorf("item %d: %w", i+1, err)
+		}
+	}
+	return nil
+}
+
+func (c *Contents) add(object Object) error {
+	version, kind, document := object.APIVersion, object.Kind, object.JSON
+	group, _, _ := strings.Cut(version, "/")
+	switch {
 	case !strings.Contains(strings.ToLower(group), "kiln"):
-		c.Others = append(c.Others, fmt.Sprintf("%s %s (%s)", kind, strings.Trim(string(head.Metadata.Name), `"`), version))
+		c.Others = append(c.Others, fmt.Sprintf("%s %s (%s)", kind, object.Name, version))
 		return nil
 	case version != api.GroupVersion.String():
 		return fmt.Errorf("apiVersion %q is unknown; write %s", version, api.GroupVersion)
@@ -56,19 +86,6 @@ func (c *Contents) add(document json.RawMessage, implied metav1.TypeMeta) error 
 		return decode(document, &c.Freezes, func(*api.ReleaseFreeze) api.Style { return "" })
 	}
 	return fmt.Errorf("kind %q is unknown; write BatchRelease or ReleasePolicy, or else ReleaseClass, ClusterReleasePolicy or ReleaseFreeze", kind)
-}
-
-func (c *Contents) addAll(array json.RawMessage, implied metav1.TypeMeta) error {
-	var items []json.RawMessage
-	if err := json.Unmarshal(array, &items); err != nil {
-		return errors.New("items is not a list")
-	}
-	for i, item := range items {
-		if err := c.add(item, implied); err != nil {
-			return fmt.Errorf("item %d: %w", i+1, err)
-		}
-	}
-	return nil
 }
 
 func decode[T any](document json.RawMessage, into *[]*T, styleOf func(*T) api.Style) error {
