@@ -97,7 +97,7 @@ Every verb takes a release's name, or KIND/NAME of a workload, such as deploy/we
 		}
 	}
 	group("begin", "Begin:", newPlan(e), newCheck(e), newStart(e, api.ActionUpdate), newStart(e, api.ActionRestart),
-		newStart(e, api.ActionScale), newStart(e, api.ActionRollback))
+		newStart(e, api.ActionScale), newStart(e, api.ActionRollback), newImport(e))
 	group("look", "Look:", newList(e), newStatus(e), newDiff(e), newWait(e), newHistory(e), newDashboard(e), newVersion(e))
 	group("steer", "Steer:", newApprove(e), newPromote(e), newPause(e, true), newPause(e, false), newRetry(e), newSkip(e), newCancel(e), newUnhold(e))
 	group("incident", "In an incident:", newFreeze(e), newUnfreeze(e), newOverride(e))
