@@ -71,6 +71,7 @@ func TestArgoSteps(t *testing.T) {
 			strategy: "batches: [{replicas: 100%, weight: 0, bake: 1m}, {weight: 100, bake: 30s}]",
 		},
 		"a weight above 100":   {input: argoSteps("[{setWeight: 120}]"), refused: "must be from 0 to 100"},
+		"a pause of null":      {input: argoSteps("[{pause: }]"), refused: "steps[0]: is empty"},
 		"days":                 {input: argoSteps("[{pause: {duration: 1d}}]"), refused: "must be a duration"},
 		"too many steps":       {input: argoSteps("[" + strings.Repeat("{setWeight: 1},", 101) + "]"), refused: "at most 100"},
 		"weights out of 1000":  {input: with(argoRouted("[]"), "plugins:", "maxTrafficWeight: 1000, plugins:"), refused: "whole percentages"},
@@ -108,7 +109,7 @@ func TestArgoAnalysis(t *testing.T) {
 		"the stable Service":         {input: argoRouted(analysed) + argoTemplate("successCondition: result > 1, "+prometheus(`up{service="web"}`)), says: "LOST.*names Service web,", strategy: "checks: null"},
 		"its namesake":               {input: argoRouted(analysed) + argoTemplate("successCondition: result > 1, "+prometheus(`up{app="web"}`)), strategy: "batches: [{weight: 25}]"},
 		"labels by role":             {input: with(argoMetric("successCondition: result > 1", "up"), "steps:", "canaryMetadata: {labels: {a: b}}, steps:"), says: "LOST.*canaryMetadata", strategy: guarded},
-		"a lost background":          {input: background, says: "LOST", strategy: "batches: [{replicas: 25%, gates: [Finish]}, {replicas: 50%, gates: [Finish]}]"},
+		"a lost background":          {input: background, says: "LOST", strategy: "batches: [{replicas: 25%, gates: [Finish]}, {replicas: 50%, gates: [Finish]}, {replicas: 100%, gates: [Finish]}]"},
 		"a template that includes itself": {
 			input: with(argoMetric("successCondition: result >= 1", "up"), "metrics:", "templates: [{templateName: t}], metrics:"), strategy: passes("min: 1"),
 		},

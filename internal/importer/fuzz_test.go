@@ -2,6 +2,7 @@ package importer
 
 import (
 	"encoding/json"
+	"maps"
 	"strings"
 	"testing"
 	"unicode"
@@ -26,6 +27,31 @@ func TestTextStaysText(t *testing.T) {
 		g.Expect(err).To(HaveOccurred())
 		g.Expect(strings.Split(err.Error(), "\n")).To(HaveLen(3), text)
 		g.Expect(expectSoundImport(g, input)).To(HaveLen(2), text)
+	}
+}
+
+// A fuzzer that changes bytes seldom gets past the parser, so this changes values.
+func TestAnyValueMayBeWrong(t *testing.T) {
+	g := NewWithT(t)
+	for _, text := range fixtures(t) {
+		objects, err := manifest.Objects(strings.NewReader(text))
+		g.Expect(err).NotTo(HaveOccurred())
+		var trees []any
+		for _, object := range objects {
+			trees = append(trees, nil)
+			g.Expect(json.Unmarshal(object.JSON, &trees[len(trees)-1])).To(Succeed())
+		}
+		eachObjectIn(trees, "", func(fields map[string]any, _ string) {
+			for key, right := range maps.Clone(fields) {
+				for _, wrong := range []string{`null`, `-1`, `[null]`} {
+					fields[key] = json.RawMessage(wrong)
+					changed, err := json.Marshal(trees)
+					g.Expect(err).NotTo(HaveOccurred())
+					expectSoundImport(g, string(changed))
+				}
+				fields[key] = right
+			}
+		})
 	}
 }
 

@@ -67,8 +67,7 @@ func TestAnotherNamespaceIsRefused(t *testing.T) {
 }
 
 func TestInputAsAWhole(t *testing.T) {
-	plain, template := argoSteps("[]"), argoMetric("successCondition: result > 1", "up")
-	template = template[strings.Index(template, "---"):]
+	plain, template := argoSteps("[]"), argoTemplate("successCondition: result > 1, "+prometheus("up"))
 	run(t, map[string]example{
 		"nothing":                 {input: "", refused: "it has nothing"},
 		"only a template":         {input: template, refused: "add that with -f"},

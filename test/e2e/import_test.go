@@ -102,7 +102,7 @@ var _ = Describe("Importing another tool's manifests", Label("plugin"), func() {
 		Here().Kubectl("rollout", "status", "deployment/"+workload)
 		Expect(plannedSteps(output)).To(Equal(steps))
 	},
-		Entry("Argo without a router", "argo-pods", "cart", "1 1m30s Start checkout trial-verdict", "2 Finish error-share", "2 5m0s error-share", "4"),
+		Entry("Argo without a router", "argo-pods", "cart", "1 1m30s Start checkout trial-verdict", "2 Finish error-share", "2 5m0s error-share", "4 error-share"),
 		Entry("Argo with a route", "argo-gateway", "web", "1 0% Finish", "2 50% 1s", "4 100%"),
 		Entry("Argo's blue-green", "argo-blue-green", "pay", "1 0% Finish", "2 100% 1m30s declines"),
 		Entry("Argo with losses", "argo-lossy", "search", "0 1m0s", "1 Finish", "2 Finish", "4"),

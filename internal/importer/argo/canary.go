@@ -27,10 +27,13 @@ func (t *translation) canary(c canary) {
 			first = max(t.Last(), 1)
 		}
 	}
-	w.finish(c.Steps.Place)
+	if w.startGate {
+		w.all(c.Steps.Place)
+	}
 	if background.Has() {
-		if t.Last() == 0 {
-			t.Add(background.Place, api.Batch{Replicas: draft.Percent(100)})
+		// It runs until every pod is new, so the batch that would be implied needs a number.
+		if t.Last() == 0 || w.weight < 100 {
+			w.all(background.Place)
 		}
 		t.addMetrics(t.analysis(background.Analysis), t.From(first), true)
 	}

@@ -44,7 +44,11 @@ type headerRoute struct {
 
 func (w *walk) step(s step) {
 	understood := true
-	if s.SetWeight.Has() || w.weighted && (s.SetCanaryScale.Has() || s.SetHeaderRoute.Has() || s.SetMirrorRoute.Has()) {
+	sets := s.SetWeight.Has() || w.weighted && (s.SetCanaryScale.Has() || s.SetHeaderRoute.Has() || s.SetMirrorRoute.Has())
+	if !sets && !s.Pause.Has() && !s.Analysis.Has() && !s.Experiment.Has() && s.Whole() {
+		s.Refuse("is empty; a pause for approval is written pause: {}")
+	}
+	if sets {
 		understood = w.set(s)
 	}
 	if s.Pause.Has() {
@@ -131,7 +135,7 @@ func (w *walk) pause(s step) {
 		return
 	}
 	written := duration.String()
-	if _, err := strconv.Atoi(written); err == nil {
+	if _, err := strconv.Atoi(written); err == nil || written == "" {
 		written += "s"
 	}
 	if d := draft.ParseDuration(s.Pause.Duration.Place, written); d > 0 {
@@ -150,10 +154,8 @@ func (w *walk) analyse(a Analysis) {
 	w.addMetrics(found, []int32{w.Last()}, false)
 }
 
-// finish gives a pause that no batch followed something to stand before.
-func (w *walk) finish(from source.Place) {
-	if w.startGate {
-		w.weight, w.pods, w.headers, w.mirror = 100, nil, nil, 0
-		w.begin(from)
-	}
+// all adds the batch that follows the last step.
+func (w *walk) all(from source.Place) {
+	w.weight, w.pods, w.headers, w.mirror = 100, nil, nil, 0
+	w.begin(from)
 }

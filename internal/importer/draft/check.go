@@ -55,7 +55,7 @@ func (p *Policy) AddCheck(c api.Check, batches []int32) error {
 		return fmt.Errorf("a policy has at most %d checks", maxChecks)
 	}
 	c.Batches = batches
-	p.Strategy.Checks = append(checks, c)
+	p.Strategy.Checks = append(p.Strategy.Checks, c)
 	return nil
 }
 

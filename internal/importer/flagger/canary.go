@@ -85,7 +85,7 @@ func (t *translation) analysis(a analysis) {
 		t.weights(a)
 	}
 	if t.Last() == 0 {
-		a.Refuse("has no stepWeight, stepWeights or iterations")
+		a.Refuse("has no valid stepWeight, stepWeights or iterations")
 		return
 	}
 	t.metrics(a)

@@ -74,12 +74,17 @@ func (t *translation) aimAtNewPods(query string) (_ string, err error) {
 			return found
 		case positive && podLabel.MatchString(label) && t.isTargetsPods(value):
 			return label + `=~"${pods}"`
-		case positive && workloadLabel.MatchString(label) && value == t.target.Name && t.Strategy.Style == api.StyleCanary:
+		case positive && workloadLabel.MatchString(label) && value == t.target.Name && t.hasCanary():
 			return label + `="${target}-kiln-canary"`
 		}
 		err = fmt.Errorf("its query has %s, which will not select the new pods alone (select them by a pod label with ${pods})", found)
 		return found
 	}), err
+}
+
+// hasCanary reports whether the new pods are in a Deployment of their own, which they are not if one batch does it all.
+func (t *translation) hasCanary() bool {
+	return t.Strategy.Style == api.StyleCanary && *t.Batch(1).Weight < 100
 }
 
 // isTargetsPods reports whether a pattern is the target's name and then only wildcards, and so not another workload's.
