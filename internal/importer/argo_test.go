@@ -89,12 +89,24 @@ func TestArgoAnalysis(t *testing.T) {
 	const job = "provider: {job: {spec: {template: {spec: {containers: [{name: c, image: i}]}}}}}"
 	background := argoRollout("{canary: {analysis: {templates: [{templateName: t}]}, steps: [{setWeight: 25}, {setWeight: 50}]}}")
 	run(t, map[string]example{
-		"a range":                    {input: argoMetric("successCondition: 'len(result) > 0 && result[0] >= 1 && result[0] <= 2'", "up"), strategy: passes("min: 1, max: 2")},
-		"a strict bound":             {input: argoMetric("successCondition: 'all(result, {# < 1})'", "up"), strategy: passes("max: 0.9999999999999999")},
-		"a failure":                  {input: argoMetric("failureCondition: 'result < 1 || result > 2'", "up"), strategy: passes("min: 1, max: 2")},
-		"opposite conditions":        {input: argoMetric("successCondition: result >= 1, failureCondition: result < 1", "up"), strategy: passes("min: 1")},
-		"an inconclusive zone":       {input: argoMetric("successCondition: result >= 2, failureCondition: result < 1", "up"), says: "LOST.*neither condition", strategy: passes("min: 2")},
-		"no data passes":             {input: argoMetric("successCondition: 'len(result) == 0 || result[0] == 0'", "up"), says: "no data does not pass", strategy: passes("min: 0, max: 0")},
+		"a range":              {input: argoMetric("successCondition: 'len(result) > 0 && result[0] >= 1 && result[0] <= 2'", "up"), strategy: passes("min: 1, max: 2")},
+		"a strict bound":       {input: argoMetric("successCondition: 'all(result, {# < 1})'", "up"), strategy: passes("max: 0.9999999999999999")},
+		"a failure":            {input: argoMetric("failureCondition: 'result < 1 || result > 2'", "up"), strategy: passes("min: 1, max: 2")},
+		"opposite conditions":  {input: argoMetric("successCondition: result >= 1, failureCondition: result < 1", "up"), strategy: passes("min: 1")},
+		"an inconclusive zone": {input: argoMetric("successCondition: result >= 2, failureCondition: result < 1", "up"), says: "LOST.*neither condition", strategy: passes("min: 2")},
+		"a delay in the background": {
+			input: argoRollout("{canary: {analysis: {templates: [{templateName: t}]}, steps: [{setWeight: 25}, {pause: {duration: 10m}}, {setWeight: 100}]}}") +
+				argoTemplate("initialDelay: 5m, interval: 30s, successCondition: result <= 1, "+prometheus("up")),
+			strategy: `checks: [{name: m, at: Bake, batches: [1], delay: 5m, interval: 30s, prometheus: {url: 'http://p', query: up, max: 1}},
+				{name: m-2, at: Bake, batches: [2], interval: 30s, prometheus: {url: 'http://p', query: up, max: 1}}]`,
+		},
+		"a Job that calls the Service": {
+			input: argoRouted(analysed) + argoTemplate(with(job, "image: i", "image: i, args: ['http://web/health']")), says: "LOST.*it names Service web", strategy: "checks: null",
+		},
+		"a Job with an image of the Service's name": {
+			input: argoRouted(analysed) + argoTemplate(with(job, "image: i", "image: 'shop/web:2'")), says: "kind: CronJob", strategy: "onFailure: Rollback",
+		},
+		"no data passes":             {input: argoMetric("successCondition: 'len(result) == 0 || result[0] == 0'", "up"), says: "LOST.*no data does not pass", strategy: passes("min: 0, max: 0")},
 		"not a range":                {input: argoMetric("successCondition: result != 0", "up"), says: "LOST.*not a range", strategy: replaced},
 		"either of two":              {input: argoMetric("successCondition: 'result < 1 || result > 2'", "up"), says: "LOST.*not a range", strategy: replaced},
 		"a missing argument":         {input: argoMetric("successCondition: result > 1", "{{args.a}}"), says: "LOST.*has no value", strategy: replaced},

@@ -21,8 +21,12 @@ func TestKruise(t *testing.T) {
 		"a DaemonSet's route":           {input: with(weighted, "Deployment", "DaemonSet"), says: "LOST.*DaemonSet", strategy: "routing: null"},
 		"a path in a match":             {input: with(weighted, "traffic: 10%", "pause: {duration: 1}, matches: [{path: {value: /a}}]"), says: "LOST.*matches", strategy: "batches: [{replicas: 50%, weight: 0, bake: 1s, gates: [Finish]}]"},
 		"traffic with no router":        {input: beta("canary: {steps: [{replicas: 100%, traffic: 10%}]}"), says: "LOST.*traffic", strategy: "batches: [{replicas: 100%}]"},
-		"disabled":                      {input: with(alpha, "objectRef:", "disabled: true, objectRef:"), says: "LOST.*spec.disabled", strategy: "style: Canary"},
-		"under way":                     {input: with(alpha, "spec:", "status: {phase: Progressing}, spec:"), refused: "under way"},
-		"a step of no size":             {input: beta("canary: {steps: [{pause: {}}]}"), refused: "has no replicas"},
+		"an approval with all pods": {
+			input: beta("canary: {enableExtraWorkloadForCanary: true, steps: [{replicas: 1}, {replicas: 10}]}") + "---\n{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: 10}}",
+			says:  "LOST.*updates the Deployment itself", strategy: "batches: [{replicas: 1, gates: [Finish]}, {replicas: 10, gates: [Start, Finish]}]",
+		},
+		"disabled":          {input: with(alpha, "objectRef:", "disabled: true, objectRef:"), says: "LOST.*spec.disabled", strategy: "style: Canary"},
+		"under way":         {input: with(alpha, "spec:", "status: {phase: Progressing}, spec:"), refused: "under way"},
+		"a step of no size": {input: beta("canary: {steps: [{pause: {}}]}"), refused: "has no replicas"},
 	})
 }

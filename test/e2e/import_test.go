@@ -76,7 +76,7 @@ func leave(section, fixture string, standIn func(verb string)) {
 			Expect(os.Symlink(importFixture(fixture), filepath.Join(shell.dir, strings.Fields(line)[4]))).To(Succeed())
 			shell.run(line)
 			output := filepath.Join(shell.dir, "kiln.yaml")
-			quick := strings.Replace(string(Must(os.ReadFile(output))), "    routing:\n", "    routing:\n      settle: 100ms\n", 1)
+			quick := strings.Replace(string(Must(os.ReadFile(output))), "    routing:\n", "    routing:\n      settle: 1s\n", 1)
 			Expect(os.WriteFile(output, []byte(quick), 0o600)).To(Succeed())
 		default:
 			shell.run(line)
@@ -102,7 +102,7 @@ var _ = Describe("Importing another tool's manifests", Label("plugin"), func() {
 		Here().Kubectl("rollout", "status", "deployment/"+workload)
 		Expect(plannedSteps(output)).To(Equal(steps))
 	},
-		Entry("Argo without a router", "argo-pods", "cart", "1 1m30s Start checkout trial-verdict", "2 Finish error-share", "2 5m0s error-share", "4 error-share"),
+		Entry("Argo without a router", "argo-pods", "cart", "1 1m30s Start checkout trial-verdict", "2 Finish error-share", "2 5m0s error-share-2", "4 error-share-2"),
 		Entry("Argo with a route", "argo-gateway", "web", "1 0% Finish", "2 50% 1s", "4 100%"),
 		Entry("Argo's blue-green", "argo-blue-green", "pay", "1 0% Finish", "2 100% 1m30s declines"),
 		Entry("Argo with losses", "argo-lossy", "search", "0 1m0s", "1 Finish", "2 Finish", "4"),
@@ -119,7 +119,7 @@ var _ = Describe("Importing another tool's manifests", Label("plugin"), func() {
 		owner := c.Kubectl("create", "configmap", "rollout", "--output", "jsonpath={.metadata.uid}")
 		c.Apply(otherPods("ReplicaSet", fmt.Sprintf("{name: web-argo, ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: rollout, uid: %s, controller: true}]}", owner),
 			"{app: web, rollouts-pod-template-hash: argo}"))
-		c.Kubectl("wait", "replicaset/web-argo", "--for", "jsonpath={.status.readyReplicas}=4")
+		c.Kubectl("wait", "replicaset/web-argo", "--for", "jsonpath={.status.readyReplicas}=4", "--timeout", Patience.String())
 		c.Apply(strings.ReplaceAll(besideTheTool("argo-gateway"), "selector: {app: web}", "selector: {app: web, rollouts-pod-template-hash: argo}"))
 		Eventually(func() gateway.Shares { return g.Send("/") }, Patience).Should(HaveKey(old))
 		g.Forgive()
@@ -134,10 +134,11 @@ var _ = Describe("Importing another tool's manifests", Label("plugin"), func() {
 		})
 		web := Deployment.Define("web")
 		web.AwaitReady(Counts{old: 4})
+		c.Kubectl("wait", "releasepolicy/web", "--for", "condition=Ready", "--timeout", Patience.String())
 		c.Kubectl("set", "image", "deployment/web", "app="+released)
 		pluginRun(4, "wait deployment/web")
 		Expect(g.Send("/")).To(HaveKeyWithValue(old, BeNumerically("==", 100)))
-		Expect(g.Send("/", "x-preview: yes")).To(HaveKeyWithValue(released, BeNumerically("==", 100)))
+		Eventually(g.Send).WithArguments("/", "x-preview: yes").Should(HaveKeyWithValue(released, BeNumerically("==", 100)))
 		pluginRun(0, "approve deployment/web")
 		pluginRun(0, "wait deployment/web --to-end")
 		web.AwaitReady(Counts{released: 4})
@@ -164,8 +165,8 @@ var _ = Describe("Importing another tool's manifests", Label("plugin"), func() {
 				}, Patience).Should(And(ContainSubstring("web-"), Not(ContainSubstring("primary"))))
 			}
 		})
-		c.Kubectl("wait", "releasepolicy/web", "--for", "condition=Ready")
-		Expect(g.Send("/")).To(HaveKeyWithValue(old, BeNumerically("==", 100)))
+		c.Kubectl("wait", "releasepolicy/web", "--for", "condition=Ready", "--timeout", Patience.String())
+		Eventually(g.Send).WithArguments("/").Should(HaveKeyWithValue(old, BeNumerically("==", 100)))
 	})
 
 	It("carries out Triton's flows, and takes its readiness gate away", func() {
@@ -182,11 +183,11 @@ var _ = Describe("Importing another tool's manifests", Label("plugin"), func() {
 		c.Kubectl("patch", "clonesets.v1alpha1.apps.kruise.io/stock", "--type", "merge", "--patch",
 			`{"metadata": {"labels": {"kiln.dev/hold": "watching"}}, "spec": {"template": {"spec": {"readinessGates": [{"conditionType": "apps.triton.io/ready"}]}}}}`)
 		update := imported("triton-update")
-		Expect(plannedSteps(update)).To(Equal([]string{"1 Traffic Finish", "3", "5"}))
+		Expect(plannedSteps(update)).To(Equal([]string{"1 Traffic Finish", "3 Start", "5"}))
 		c.Apply(update)
 		second := c.ReleaseNamed("stock-2")
 		second.AwaitGate(1, api.GateTraffic)
-		second.Approve(1)
+		second.Approve(2)
 		second.AwaitResult(api.ResultSucceeded)
 		Expect(c.Kubectl("get", "cloneset/stock", "-o", "jsonpath={.spec.template.spec}")).To(
 			And(ContainSubstring("shop/stock:2"), Not(ContainSubstring("triton")), Not(ContainSubstring("MODE"))))

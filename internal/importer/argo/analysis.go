@@ -109,7 +109,7 @@ func (t *translation) addMetrics(a analysis, batches []int32, background bool) {
 			c.FailureLimit /= n
 			c.from.FailureLimit.Note("counts over the whole update, and Kiln counts in each batch, so each of %s allows %d", phrase.Plural(n, "batch", "batches"), c.FailureLimit)
 		}
-		if err := t.AddCheck(c.Check, batches); err != nil {
+		if err := t.addCheck(c.Check, batches); err != nil {
 			c.from.Lose("%v"+draft.Gated, err)
 			a.lossy = true
 		}
@@ -117,4 +117,15 @@ func (t *translation) addMetrics(a analysis, batches []int32, background bool) {
 	if a.lossy {
 		t.Gate(api.GateFinish, batches...)
 	}
+}
+
+// addCheck keeps a delay to the first batch. A background analysis waits once, and a check would wait in each batch.
+func (t *translation) addCheck(c api.Check, batches []int32) error {
+	if c.Delay != "" && c.At == api.AtBake && len(batches) > 1 {
+		if err := t.AddCheck(c, batches[:1]); err != nil {
+			return err
+		}
+		c.Delay, batches = "", batches[1:]
+	}
+	return t.AddCheck(c, batches)
 }

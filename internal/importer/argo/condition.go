@@ -29,7 +29,7 @@ func (c *metricCheck) passing(e *expander) (b bounds) {
 	}
 	if written := strings.Join(strings.Fields(e.plain(success.Get())), ""); written != "" {
 		if noData.MatchString(written) {
-			success.Note("no data does not pass a check: the query is repeated, and fails at its timeout")
+			success.Lose("no data does not pass a check: the query is repeated, and fails at its timeout (end it with `or vector(0)` if no data means 0)")
 		}
 		e.fail(b.narrow(noData.ReplaceAllString(written, ""), false))
 	}

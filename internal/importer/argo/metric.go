@@ -52,10 +52,10 @@ func (t *translation) metric(m metric, args arguments) (metricCheck, error) {
 		e.fail(errors.New("only the providers prometheus, web and job are imported (a json check can ask Datadog, New Relic and the like)"))
 	}
 	for _, service := range t.managed {
-		// If the workload has the Service's name too, only the label can tell which of the two a query means.
+		// If the workload has the Service's name too, only a label or an address can tell which of the two is meant.
 		written := e.all.String()
 		if draft.Mentions(t.Meta.Name, service) {
-			written = strings.Join(serviceMatcher.FindAllString(written, -1), " ")
+			written = strings.Join(append(serviceMatcher.FindAllString(written, -1), hosts(written, service)...), " ")
 		}
 		if draft.Mentions(written, service) {
 			e.fail(fmt.Errorf("it names Service %s, which will no longer stand for one version (a query can use ${pods}, and a Job KILN_POD_IPS)", service))
@@ -73,6 +73,12 @@ func (t *translation) metric(m metric, args arguments) (metricCheck, error) {
 
 // serviceMatcher is a condition on a label that routers put a Service's name into.
 var serviceMatcher = regexp.MustCompile(`(service|svc|backend|upstream|cluster_name)\w*\s*[=!~]+\s*["'][^"']*`)
+
+// hosts finds a Service as the host of an address, as in http://web/health or web.shop:80. An image, as in shop/web:2, is none.
+func hosts(text, service string) []string {
+	name := regexp.QuoteMeta(service)
+	return regexp.MustCompile(`//`+name+`([^-\w]|$)|(?m:^|[\s="'])`+name+`(\.[-.\w]+)?:\d+([\s/"']|$)`).FindAllString(text, -1)
+}
 
 // hashInQuery is hashLabel as Prometheus spells it.
 var hashInQuery = strings.ReplaceAll(hashLabel, "-", "_")

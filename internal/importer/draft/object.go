@@ -7,6 +7,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kiln-operator/kiln/internal/importer/source"
 )
 
 // Object is an object of the output. It has no status.
@@ -19,6 +21,17 @@ type Object struct {
 // NewObject puts a spec into an object.
 func NewObject[T any](version schema.GroupVersion, kind string, meta metav1.ObjectMeta, spec T) Object {
 	return Object{metav1.TypeMeta{APIVersion: version.String(), Kind: kind}, meta, specOf[T]{spec}}
+}
+
+// Take reads an object of the input that is to be written again.
+func Take[S any](o *source.Object) (metav1.ObjectMeta, S) {
+	bound := source.Bind[struct {
+		Metadata source.Metadata
+		Spec     source.Value[S]
+		Status   struct{ source.Place }
+	}](o)
+	bound.Status.Skip()
+	return bound.Metadata.Carry(), bound.Spec.Get()
 }
 
 type specOf[T any] struct{ spec T }

@@ -22,6 +22,7 @@ func (p *Policy) Route(from source.Place, service string, routes ...api.RouteRef
 		from.Lose("Kiln splits at most %d routes, for a Service whose name has at most %d characters, so requests follow the pods", api.MaxRoutes, maxRoutedName)
 	default:
 		p.Strategy.Routing = &api.Routing{Service: service, Routes: routes}
+		from.Note("only requests through a route are split; callers that use Service %s directly reach new pods too, whatever the weight", service)
 	}
 	return p.Strategy.Routing != nil
 }
@@ -57,7 +58,11 @@ func names(b gatewayv1.BackendRef, route *source.Object, services []string) bool
 // Service in place of the two. Requests for the canary Service would otherwise bypass Kiln's weights. It reports
 // whether there was such a route.
 func (p *Policy) Rejoin(in source.Input, stable, canary, joined string) bool {
-	routes := RoutesTo(in, p.Meta.Namespace, canary)
+	going := []string{canary}
+	if stable != joined {
+		going = append(going, stable)
+	}
+	routes := RoutesTo(in, p.Meta.Namespace, going...)
 	for _, o := range routes {
 		j := joint{o, stable, canary, joined}
 		if o.Kind == api.KindHTTPRoute {
@@ -78,15 +83,9 @@ func (p *Policy) Rejoin(in source.Input, stable, canary, joined string) bool {
 }
 
 func rewrite[S any](o *source.Object, change func(*S)) Object {
-	route := source.Bind[struct {
-		Metadata source.Metadata
-		Spec     source.Value[S]
-		Status   struct{ source.Place }
-	}](o)
-	route.Status.Skip()
-	spec := route.Spec.Get()
+	meta, spec := Take[S](o)
 	change(&spec)
-	return NewObject(o.GroupVersionKind().GroupVersion(), o.Kind, route.Metadata.Carry(), spec)
+	return NewObject(o.GroupVersionKind().GroupVersion(), o.Kind, meta, spec)
 }
 
 type joint struct {
@@ -100,10 +99,11 @@ func join[B any](j joint, backends []B, ref func(*B) *gatewayv1.BackendRef) []B 
 		return slices.IndexFunc(backends, func(b B) bool { return names(*ref(&b), j.route, []string{service}) })
 	}
 	stable, canary := index(j.stable), index(j.canary)
+	if stable < 0 && canary >= 0 {
+		j.route.Lose("a rule sends only to Service %s, which goes; it now sends to Service %s, and reaches new pods only by a batch's weight or match", j.canary, j.joined)
+		ref(&backends[canary]).Name = gatewayv1.ObjectName(j.joined)
+	}
 	if stable < 0 || stable == canary {
-		if canary >= 0 {
-			j.route.Note("a rule sends only to Service %s, which will no longer select just the new pods; use a batch's match", j.canary)
-		}
 		return backends
 	}
 	kept := ref(&backends[stable])

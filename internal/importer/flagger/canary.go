@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
+
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/importer/draft"
 	"github.com/kiln-operator/kiln/internal/importer/source"
@@ -31,6 +33,8 @@ type translation struct {
 	target   api.TargetRef
 	service  string
 	interval time.Duration
+	// workload is the target's spec, if that is in the input.
+	workload appsv1.DeploymentSpec
 }
 
 // Translate imports a Canary.
@@ -46,11 +50,7 @@ func Translate(o *source.Object, in source.Input) []draft.Object {
 		c.Status.Refuse("the Canary is %s, so %s has a template that was not promoted; wait, or apply the promoted one and let it pass", phase, t.target)
 	}
 	c.Status.Skip()
-	spec.TargetRef.Note("Flagger keeps %s without pods; suspend the Canary and start them before you apply this, or requests are lost", t.target)
-	if ref := spec.AutoscalerRef; ref.Has() {
-		ref.APIVersion.Skip()
-		ref.Note("keep %s %s, and delete Flagger's copy of it with the primary workload", ref.Kind.Get(), ref.Name.Get())
-	}
+	t.readWorkload()
 	if spec.RevertOnDeletion.Get() {
 		spec.RevertOnDeletion.Note("set it to false before you delete the Canary, or Flagger resizes the workload and resets the Service")
 	}
@@ -70,6 +70,28 @@ func Translate(o *source.Object, in source.Input) []draft.Object {
 		t.analysis(spec.Analysis)
 	}
 	return t.Objects()
+}
+
+// readWorkload also says what keeps the target from having pods.
+func (t *translation) readWorkload() {
+	spec := t.canary.Spec
+	if o := t.in.Find(api.GroupApps, t.target.Kind, t.Meta.Namespace, t.target.Name); o != nil {
+		t.workload = source.Peek[appsv1.Deployment](o).Spec
+		if t.workload.Replicas != nil && *t.workload.Replicas == 0 {
+			o.Note("has replicas: 0, so applying it again would stop every pod")
+		}
+	}
+	spec.TargetRef.Note("Flagger keeps %s without pods; suspend the Canary and start them before you apply this, or requests are lost", t.target)
+	if t.target.Kind == "DaemonSet" {
+		spec.TargetRef.Note("to start them, remove the nodeSelector flagger.app/scale-to-zero")
+	}
+	if ref := spec.AutoscalerRef; ref.Has() {
+		ref.APIVersion.Skip()
+		ref.Note("keep %s %s, and delete Flagger's copy of it with the primary workload", ref.Kind.Get(), ref.Name.Get())
+		if ref.Kind.Get() == "ScaledObject" {
+			ref.Note("first remove its annotation autoscaling.keda.sh/paused-replicas, or KEDA keeps %s without pods", t.target)
+		}
+	}
 }
 
 func (t *translation) analysis(a analysis) {
@@ -118,6 +140,10 @@ func (t *translation) weights(a analysis) {
 		t.Add(a.Mirror.Place, api.Batch{Replicas: draft.Percent(weights[0]), Weight: new(int32(0)), Mirror: mirror, Bake: bake})
 	}
 	for _, weight := range weights {
+		if weight == 100 && t.Strategy.Style == api.StyleCanary {
+			weight = 99
+			a.Note("the weight 100 becomes 99, since a batch of 100 would update %s itself before its checks and gates", t.target)
+		}
 		t.Add(a.StepWeights.Place, api.Batch{Weight: &weight, Bake: bake})
 	}
 }

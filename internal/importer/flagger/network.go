@@ -6,9 +6,9 @@ import (
 	"regexp"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
@@ -42,13 +42,7 @@ func (t *translation) writeService() {
 		port.AppProtocol = new(s.AppProtocol.Get())
 	}
 	meta, discover := t.apexMeta(), s.PortDiscovery.Get()
-	var workload appsv1.DeploymentSpec
-	if o := t.in.Find(api.GroupApps, t.target.Kind, t.Meta.Namespace, t.target.Name); o != nil {
-		workload = source.Peek[appsv1.Deployment](o).Spec
-		if workload.Replicas != nil && *workload.Replicas == 0 {
-			o.Note("has replicas: 0, so applying it again would stop every pod")
-		}
-	}
+	workload := t.workload
 	if workload.Selector == nil || len(workload.Selector.MatchLabels) == 0 {
 		s.Port.Lose("Service %s is not written, since its selector comes from %s, which is not in the input (add it with -f); "+
 			"point the Service to that workload's pods yourself", t.service, t.target)
@@ -58,7 +52,27 @@ func (t *translation) writeService() {
 	if discover {
 		spec.Ports = discovered(port, workload.Template.Spec.Containers)
 	}
+	if own := t.in.Find("", "Service", t.Meta.Namespace, t.service); own != nil {
+		meta, spec = overlay(own, meta, spec)
+	} else {
+		s.Port.Note("Service %s has only what Flagger gives it; if you have given it more, such as a type, add it with -f, or applying this can remove that", t.service)
+	}
 	t.Beside = append(t.Beside, draft.NewObject(corev1.SchemeGroupVersion, "Service", meta, spec))
+}
+
+// overlay sets the selector and the ports in the user's own Service, as Flagger does, and keeps the rest.
+func overlay(o *source.Object, meta metav1.ObjectMeta, spec corev1.ServiceSpec) (metav1.ObjectMeta, corev1.ServiceSpec) {
+	ownMeta, own := draft.Take[corev1.ServiceSpec](o)
+	meta.Labels, meta.Annotations = labels.Merge(ownMeta.Labels, meta.Labels), labels.Merge(ownMeta.Annotations, meta.Annotations)
+	for _, port := range own.Ports {
+		if i := slices.IndexFunc(spec.Ports, func(p corev1.ServicePort) bool { return p.Port == port.Port }); i >= 0 {
+			spec.Ports[i].NodePort = port.NodePort
+		} else {
+			o.Lose("its port %d is not in the Canary's spec.service, so Flagger has removed it, and it is left out", port.Port)
+		}
+	}
+	own.Selector, own.Ports = spec.Selector, spec.Ports
+	return meta, own
 }
 
 // discovered adds the other ports of the application's containers to the main one.
@@ -84,18 +98,19 @@ func (t *translation) route() {
 	s, provider := t.canary.Spec.Service, t.canary.Spec.Provider
 	provider.Get()
 	rejoined := t.Rejoin(t.in, t.service+"-primary", t.service+"-canary", t.service)
-	switch {
-	case rejoined:
+	switch own := t.in.Find(gatewayv1.GroupName, api.KindHTTPRoute, t.Meta.Namespace, t.service); {
+	case own != nil && own.Bound():
 		for _, inRoute := range []source.Place{s.GatewayRefs.Place, s.Hosts.Place, s.Match.Place, s.Timeout.Place} {
 			inRoute.Skip()
 		}
 	case s.GatewayRefs.Has():
 		t.writeRoute()
-	case len(draft.RoutesTo(t.in, t.Meta.Namespace, t.service)) == 0:
+	case !rejoined && len(draft.RoutesTo(t.in, t.Meta.Namespace, t.service)) == 0:
 		provider.Lose("Kiln splits only HTTPRoutes and GRPCRoutes, and what Flagger generated for another router must be pointed to Service %s"+draft.FollowsPods, t.service)
 		return
 	default:
-		provider.Note("delete what Flagger generated for this router once the route in the input carries the requests")
+		provider.Lose("only the routes in the input are split, and other callers, such as a mesh's, reach new pods by their share; " +
+			"delete what Flagger generated for this router once those routes carry the requests")
 	}
 	t.Route(provider.Place, t.service)
 }

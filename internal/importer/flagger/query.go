@@ -2,7 +2,9 @@ package flagger
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
@@ -70,11 +72,11 @@ func (t *translation) aimAtNewPods(query string) (_ string, err error) {
 		parts := matcher.FindStringSubmatch(found)
 		label, positive, value := parts[1], parts[2][0] == '=', parts[3][1:len(parts[3])-1]
 		switch {
-		case !draft.Mentions(value, t.target.Name) || sharedLabel.MatchString(label):
+		case !t.namesTarget(value) || sharedLabel.MatchString(label):
 			return found
 		case positive && podLabel.MatchString(label) && t.isTargetsPods(value):
 			return label + `=~"${pods}"`
-		case positive && workloadLabel.MatchString(label) && value == t.target.Name && t.hasCanary():
+		case positive && workloadLabel.MatchString(label) && value == t.target.Name && t.Strategy.Style == api.StyleCanary:
 			return label + `="${target}-kiln-canary"`
 		}
 		err = fmt.Errorf("its query has %s, which will not select the new pods alone (select them by a pod label with ${pods})", found)
@@ -82,9 +84,14 @@ func (t *translation) aimAtNewPods(query string) (_ string, err error) {
 	}), err
 }
 
-// hasCanary reports whether the new pods are in a Deployment of their own, which they are not if one batch does it all.
-func (t *translation) hasCanary() bool {
-	return t.Strategy.Style == api.StyleCanary && *t.Batch(1).Weight < 100
+// namesTarget reports whether a label's value has the target's name, or a value that the target selects on. Flagger gives its
+// primary pods another value, so that too has meant only the new pods.
+func (t *translation) namesTarget(value string) bool {
+	names := []string{t.target.Name}
+	if selector := t.workload.Selector; selector != nil {
+		names = slices.AppendSeq(names, maps.Values(selector.MatchLabels))
+	}
+	return slices.ContainsFunc(names, func(name string) bool { return draft.Mentions(value, name) })
 }
 
 // isTargetsPods reports whether a pattern is the target's name and then only wildcards, and so not another workload's.

@@ -2,7 +2,12 @@
 package kruise
 
 import (
+	"slices"
 	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/importer/draft"
@@ -58,7 +63,31 @@ func Translate(o *source.Object, in source.Input) []draft.Object {
 	for i, step := range s.Steps.Items {
 		t.step(step, !blueGreen && i == len(s.Steps.Items)-1)
 	}
+	if t.Strategy.Style == api.StyleCanary && int(t.Last()) == len(s.Steps.Items) {
+		t.gateBeforePromotion(s.Steps.Items, in)
+	}
 	return t.Objects()
+}
+
+// gateBeforePromotion is for a step that waits for approval with all pods. Kruise has those in the second Deployment, but to Kiln
+// such a batch is the one that updates the real Deployment.
+func (t *translation) gateBeforePromotion(steps []step, in source.Input) {
+	var size *int32
+	if o := in.Find(api.GroupApps, "Deployment", t.Meta.Namespace, t.Targets[0].Name); o != nil {
+		size = source.Peek[appsv1.Deployment](o).Spec.Replicas
+	}
+	for _, n := range t.From(1) {
+		batch := t.Batch(n)
+		count := batch.Replicas.Type == intstr.Int && n > 1
+		switch {
+		case !slices.Contains(batch.Gates, api.GateFinish), t.Strategy.Routing != nil && ptr.Deref(batch.Weight, 100) < 100:
+		case batch.Replicas.StrVal == "100%", count && size != nil && *size == batch.Replicas.IntVal:
+			steps[n-1].Lose("has all pods, so its batch updates the Deployment itself; a Start gate waits for approval before that")
+			t.Gate(api.GateStart, n)
+		case count && size == nil:
+			steps[n-1].Note("if the Deployment has just %d pods, this batch updates it before the approval; add a Start gate then", batch.Replicas.IntVal)
+		}
+	}
 }
 
 // wantsCanary reports whether the Rollout asks for a second Deployment, which v1alpha1 does unless told otherwise.

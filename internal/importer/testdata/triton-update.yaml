@@ -1,4 +1,4 @@
-# The canary waits for traffic and then for approval. The rest follows by itself.
+# The canary waits for traffic and then for approval, as does the batch after it. The rest follows by itself.
 apiVersion: apps.triton.io/v1alpha1
 kind: DeployFlow
 metadata: {name: stock-2}

@@ -79,6 +79,8 @@ func (a application) describe(action api.Action, target *api.Target) {
 		encoded, err = json.Marshal(spec)
 		target.Spec = &runtime.RawExtension{Raw: encoded}
 	} else {
+		a.Template.Note("while the CloneSet's stable template has that gate, pods that a rollback or a larger size adds never turn Ready; " +
+			"keep the image and the size in your first release")
 		patch := replacement{Metadata: template.ObjectMeta}
 		patch.Spec.Directive, patch.Spec.PodSpec = "replace", template.Spec
 		encoded, err = draft.YAML(patch)

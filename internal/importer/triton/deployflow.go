@@ -79,12 +79,19 @@ func (s strategy) translate(action api.Action, app application) api.Strategy {
 	result := api.Strategy{Interval: draft.Duration(draft.Seconds(s.BatchIntervalSeconds))}
 	rest := api.Rest{BatchSize: s.size(app)}
 	if action == api.ActionCreate || action == api.ActionUpdate {
-		gates := []api.Gate{api.GateTraffic, api.GateFinish}
 		if s.NoPullIn.Get() {
-			gates = gates[1:]
+			s.NoPullIn.Lose("new pods get requests once they are Ready; only those of a canary wait, at its Traffic gate")
 		}
 		if canary := draft.Within(s.Canary, 0, draft.MaxPods); canary > 0 {
-			result.Batches = []api.Batch{{Replicas: new(intstr.FromInt32(canary)), Gates: gates}}
+			result.Batches = []api.Batch{{Replicas: new(intstr.FromInt32(canary)), Gates: []api.Gate{api.GateTraffic, api.GateFinish}}}
+			// Even a flow that goes by itself waits before the batch after its canary.
+			if replicas := app.Replicas.Get(); mode == "auto" && canary < replicas {
+				second := replicas
+				if rest.BatchSize != nil {
+					second = min(canary+rest.BatchSize.IntVal, replicas)
+				}
+				result.Batches = append(result.Batches, api.Batch{Replicas: new(intstr.FromInt32(second)), Gates: []api.Gate{api.GateStart}})
+			}
 		}
 	}
 	// A manual flow runs its first batch unasked, and waits before each of the others.
