@@ -141,6 +141,9 @@ const (
 	AnnotationStartedAs = "kiln.dev/started-as"
 	// AnnotationResult is the Result of a release that has finished.
 	AnnotationResult = "kiln.dev/result"
+	// AnnotationWithoutRouting is "true" on a release that takes no routing from its class, because its policy gives none of its
+	// workloads a Service. A required class ignores it.
+	AnnotationWithoutRouting = "kiln.dev/without-routing"
 )
 
 // Labels and annotations on routes, and on the Services that Kiln makes for them.
@@ -171,9 +174,6 @@ const (
 	// AnnotationWithoutKruise makes a policy's selector leave out OpenKruise's workloads. An admission rule adds it if the
 	// author may not patch those.
 	AnnotationWithoutKruise = "kiln.dev/without-kruise"
-	// AnnotationWithoutRouting is "true" on a release that takes no routing from its class, because its policy gives none of its
-	// workloads a Service. A required class ignores it.
-	AnnotationWithoutRouting = "kiln.dev/without-routing"
 )
 
 // LabelCheck names the check that a Job was created for.
