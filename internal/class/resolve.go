@@ -8,6 +8,7 @@ import (
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/plan"
+	"github.com/kiln-operator/kiln/internal/releasestatus"
 )
 
 // A Requirement is a required ClusterReleasePolicy that covers one of a release's workloads.
@@ -80,7 +81,7 @@ type Request struct {
 func RequestOf(r *api.BatchRelease, direction Direction, overridden bool) Request {
 	return Request{
 		Spec: &r.Spec, Direction: direction, Overridden: overridden,
-		ByPolicy: r.Annotations[api.AnnotationRevisions] != "", WithoutRouting: r.Annotations[api.AnnotationWithoutRouting] == "true",
+		ByPolicy: releasestatus.MadeByPolicy(r), WithoutRouting: r.Annotations[api.AnnotationWithoutRouting] == "true",
 	}
 }
 

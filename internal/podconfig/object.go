@@ -10,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kiln-operator/kiln/internal/objectname"
 )
 
 // Object is a ConfigMap or Secret.
@@ -57,17 +59,12 @@ func (o *Object) copyName(workload string) string {
 	for _, key := range slices.Sorted(maps.Keys(o.Binary)) {
 		fmt.Fprintf(&text, " %q:%x", key, o.Binary[key])
 	}
-	return suffixed(o.Name, hash(text.String()))
+	return objectname.Suffixed(o.Name, "-kiln-"+hash(text.String()))
 }
 
 // absentName is that of a copy which is never made. A pod whose optional reference has it goes without, even if the
 // original comes later.
-func absentName(original ID) string { return suffixed(original.Name, "absent") }
+func absentName(original ID) string { return objectname.Suffixed(original.Name, "-kiln-absent") }
 
 // IsAbsent reports whether a copy's name is such a one.
 func IsAbsent(name string) bool { return strings.HasSuffix(name, "-kiln-absent") }
-
-func suffixed(name, suffix string) string {
-	suffix = "-kiln-" + suffix
-	return strings.TrimRight(name[:min(len(name), 253-len(suffix))], "-.") + suffix
-}

@@ -98,7 +98,7 @@ func (s starting) uncheckedDecision(result class.Result) string {
 	case !result.Strategy.NeedsOthers() || s.spec.Strategy.NeedsOthers():
 	case suspect:
 		return fmt.Sprintf("class %s has approval.byOthers, so its author cannot set spec.approved, spec.promote or spec.skip", result.Class.Name)
-	case s.status.Author == "" && s.release.Annotations[api.AnnotationRevisions] == "":
+	case s.status.Author == "" && !releasestatus.MadeByPolicy(s.release):
 		return fmt.Sprintf("class %s has approval.byOthers, and the author is not known, as when the webhook was down; create the release again", result.Class.Name)
 	}
 	return ""

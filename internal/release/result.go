@@ -77,7 +77,7 @@ func (p *pass) goesBackIfLost() bool {
 // cancelMode is how the release has been asked to end, if it has.
 func (p *pass) cancelMode() api.CancelMode {
 	// A policy that is deleted in the foreground has its releases deleted at once. It waits for their rollbacks all the same.
-	if p.release.DeletionTimestamp == nil || p.release.Annotations[api.AnnotationRevisions] != "" && releasestatus.RollingBack(p.release) {
+	if p.release.DeletionTimestamp == nil || releasestatus.MadeByPolicy(p.release) && releasestatus.RollingBack(p.release) {
 		return p.spec.Cancel
 	}
 	return cmp.Or(p.spec.Cancel, p.spec.DeletionPolicy, p.pods.OnDelete)

@@ -23,6 +23,14 @@ func WaitingReason(br *api.BatchRelease) string {
 	return waiting.Reason
 }
 
+// EndsEarly reports whether a release has ended, or is ending, for another cause than having released every pod.
+func EndsEarly(br *api.BatchRelease) bool {
+	return br.Status.Ending != nil && br.Status.Ending.Reason != api.ReasonReleased
+}
+
+// MadeByPolicy reports whether a policy has created the release, and not a person or a pipeline.
+func MadeByPolicy(br *api.BatchRelease) bool { return br.Annotations[api.AnnotationRevisions] != "" }
+
 // RollingBack reports whether a release's rollback is under way, and waits for nobody.
 func RollingBack(br *api.BatchRelease) bool {
 	return !br.Finished() && br.Status.Ending != nil && br.Status.Ending.Result == api.ResultRolledBack &&

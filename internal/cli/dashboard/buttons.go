@@ -8,6 +8,7 @@ import (
 	"github.com/kiln-operator/kiln/internal/cli/kube"
 	"github.com/kiln-operator/kiln/internal/cli/steer"
 	"github.com/kiln-operator/kiln/internal/next"
+	"github.com/kiln-operator/kiln/internal/releasestatus"
 	"github.com/kiln-operator/kiln/internal/workload/kinds"
 )
 
@@ -83,7 +84,7 @@ func endings(br *api.BatchRelease) (all []button) {
 	if goesBack(br) {
 		cancel.Label, cancel.Question = "Cancel and roll back", "Cancel the release, and roll back?"
 	}
-	ending := br.Status.Ending != nil && br.Status.Ending.Reason != api.ReasonReleased
+	ending := releasestatus.EndsEarly(br)
 	if !ending {
 		all = append(all, cancel)
 	}

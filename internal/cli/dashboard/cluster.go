@@ -107,7 +107,7 @@ func (w *watched) Steer(ctx context.Context, name types.NamespacedName, uid type
 	case err != nil:
 		return "", err
 	case br.UID != uid:
-		return "", fmt.Errorf("release %s was deleted and created again meanwhile; look at it before you repeat this", name.Name)
+		return "", kube.Recreated(name.Name)
 	}
 	edit := meant(br).Edit
 	_, err = client.Steer(ctx, br, reason, func(br *api.BatchRelease) (err error) {

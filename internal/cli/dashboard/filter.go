@@ -14,7 +14,7 @@ const rowsAtFirst, rowsMore = 25, 100
 // filter is what a page's address says of its lists, and the choices that there are.
 type filter struct {
 	Text, Namespace, State string
-	// Namespaces and States gather those of everything that keeps has seen.
+	// namespaces and states are what the two menus offer: those of every row that was passed to keeps.
 	namespaces, states map[string]bool
 
 	path  string

@@ -58,7 +58,7 @@ type row struct {
 func (r *request) fleet() content {
 	p := &fleetPage{Filter: r.filter("/"), Empty: true, Scope: next.Scope(r.Scope(r.Namespace))}
 	byList := map[string][]view.Row{}
-	for i, id := range r.sortRows() {
+	for i, id := range r.listOfEachRow() {
 		if id == "" {
 			continue
 		}
@@ -82,8 +82,8 @@ func (r *request) fleet() content {
 	return content{Title: title, Tab: "/", Fleet: p}
 }
 
-// sortRows gives the id of each row's list, or none for a row that belongs on another page.
-func (r *request) sortRows() []string {
+// listOfEachRow gives the id of each row's list, or none for a row that belongs on another page.
+func (r *request) listOfEachRow() []string {
 	ids := make([]string, len(r.Rows))
 	// Rights are asked for namespace by namespace, and the cluster may be far away.
 	var asking errgroup.Group

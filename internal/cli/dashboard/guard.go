@@ -18,14 +18,17 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 // ticketLife is how long a browser may take to start.
 const ticketLife = 2 * time.Minute
 
-// admit refuses a request that another site has caused, and reports whether to go on.
-func admit(w http.ResponseWriter, r *http.Request) bool {
+func setSecurityHeaders(header http.Header) {
 	for name, value := range map[string]string{
 		"Content-Security-Policy": contentPolicy, "X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin", "Cache-Control": "no-store",
 		"Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Resource-Policy": "same-origin",
 	} {
-		w.Header().Set(name, value)
+		header.Set(name, value)
 	}
+}
+
+// checkHostAndOrigin refuses a request that another site has caused, and reports whether to go on.
+func checkHostAndOrigin(w http.ResponseWriter, r *http.Request) bool {
 	// A site can point its own name at 127.0.0.1, and is then of the same origin as this server. Its name is still in Host.
 	// The port may differ from the listener's, as through ssh -L.
 	if !slices.Contains([]string{"127.0.0.1", "localhost", "::1"}, (&url.URL{Host: r.Host}).Hostname()) {

@@ -31,7 +31,7 @@ type request struct {
 }
 
 func (s *Server) newRequest(r *http.Request) *request {
-	return &request{Options: s.options, Reading: s.options.Cluster.Read(), http: r, rights: s.rights, now: s.now()}
+	return &request{Options: s.options, Reading: s.options.Cluster.Read(), http: r, rights: s.rights, now: time.Now()}
 }
 
 // content is what differs between pages. One of the pointers is set, unless the page is of a release that does not exist.

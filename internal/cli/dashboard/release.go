@@ -36,7 +36,7 @@ type releasePage struct {
 type batch struct {
 	view.Batch
 	Current bool
-	Graphs  []check
+	Checks  []check
 }
 
 type check struct {
@@ -80,7 +80,7 @@ func (r *request) releasePage(row view.Row) *releasePage {
 	for _, b := range batches {
 		drawn := batch{Batch: b, Current: b.Number == br.Status.CurrentBatch && !br.Finished()}
 		for _, c := range b.Checks {
-			drawn.Graphs = append(drawn.Graphs, check{c.State, graphOf(c.Values)})
+			drawn.Checks = append(drawn.Checks, check{c.State, graphOf(c.Values)})
 		}
 		p.Batches, p.Earlier = append(p.Batches, drawn), batches[0].Number-1
 	}

@@ -12,7 +12,6 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/kiln-operator/kiln/internal/cli/render"
 )
@@ -22,8 +21,6 @@ var (
 	static embed.FS
 	//go:embed templates
 	templateFiles embed.FS
-
-	templates = template.Must(template.New("").Funcs(templateFunctions).ParseFS(templateFiles, "templates/*.html"))
 )
 
 // Options says what a dashboard shows, and to whom.
@@ -39,16 +36,17 @@ type Options struct {
 
 // Server is the dashboard's http.Handler.
 type Server struct {
-	options Options
-	guard   *guard
-	rights  *rights
-	routes  *http.ServeMux
-	now     func() time.Time
+	options   Options
+	guard     *guard
+	rights    *rights
+	routes    *http.ServeMux
+	templates *template.Template
 }
 
 // New makes a dashboard with a new token.
 func New(options Options) *Server {
-	s := &Server{options: options, guard: newGuard(), rights: newRights(options.Cluster), routes: http.NewServeMux(), now: time.Now}
+	s := &Server{options: options, guard: newGuard(), rights: newRights(options.Cluster), routes: http.NewServeMux()}
+	s.templates = template.Must(template.New("").Funcs(templateFunctions).ParseFS(templateFiles, "templates/*.html"))
 	for path, build := range map[string]func(*request) content{
 		"/{$}": (*request).fleet, "/releases/{namespace}/{name}": (*request).release, "/policies": (*request).policies, "/freezes": (*request).freezes,
 	} {
@@ -71,7 +69,8 @@ func (s *Server) SingleUseURL(address string) string {
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if admit(w, r) {
+	setSecurityHeaders(w.Header())
+	if checkHostAndOrigin(w, r) {
 		s.routes.ServeHTTP(w, r)
 	}
 }
@@ -79,7 +78,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *Server) draw(w http.ResponseWriter, r *http.Request, build func(*request) content) {
 	req := s.newRequest(r)
 	var drawn bytes.Buffer
-	if err := templates.ExecuteTemplate(&drawn, "page.html", req.page(build(req))); err != nil {
+	if err := s.templates.ExecuteTemplate(&drawn, "page.html", req.page(build(req))); err != nil {
 		reply(w, http.StatusInternalServerError, err.Error())
 		return
 	}

@@ -43,7 +43,7 @@ func (c *Client) Steer(ctx context.Context, br *api.BatchRelease, reason string,
 				return err
 			}
 			if now.UID != br.UID {
-				return fmt.Errorf("release %s was deleted and created again meanwhile; look at it before you repeat this", br.Name)
+				return Recreated(br.Name)
 			}
 			br = now
 		}
@@ -66,6 +66,11 @@ func (c *Client) Steer(ctx context.Context, br *api.BatchRelease, reason string,
 		return nil
 	})
 	return br, err
+}
+
+// Recreated is the error for a release that has another UID than the one that was meant.
+func Recreated(release string) error {
+	return fmt.Errorf("release %s was deleted and created again meanwhile; look at it before you repeat this", release)
 }
 
 // steeringPatch is nil if the spec is unchanged.

@@ -9,6 +9,7 @@ import (
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/cli/render"
+	"github.com/kiln-operator/kiln/internal/releasestatus"
 	"github.com/kiln-operator/kiln/internal/view"
 )
 
@@ -42,7 +43,7 @@ func (v Verbs) Steerable(br *api.BatchRelease) error {
 	switch {
 	case br.Finished():
 		return fmt.Errorf("release %s has finished as %s, which is final; make another with kubectl kiln start or rollback", br.Name, br.Status.Result)
-	case br.Status.Ending != nil && br.Status.Ending.Reason != api.ReasonReleased || br.Spec.Cancel != "" || br.DeletionTimestamp != nil:
+	case releasestatus.EndsEarly(br) || br.Spec.Cancel != "" || br.DeletionTimestamp != nil:
 		return fmt.Errorf("release %s is ending already; see %s", br.Name, v.command("status", br.Name))
 	}
 	return nil

@@ -11,7 +11,6 @@ import (
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/importer/draft"
-	"github.com/kiln-operator/kiln/internal/importer/source"
 )
 
 // hashLabel is the label by which Argo Rollouts tells the versions' pods apart.
@@ -90,13 +89,7 @@ func (t *translation) referenced() (meta metav1.ObjectMeta, spec appsv1.Deployme
 		r.WorkloadRef.Refuse("must name a Deployment that is in the input, since that has to get the Rollout's size; add it with -f")
 		return meta, spec, false
 	}
-	d := source.Bind[struct {
-		Metadata source.Metadata
-		Spec     source.Value[appsv1.DeploymentSpec]
-		Status   struct{ source.Place }
-	}](o)
-	d.Status.Skip()
-	meta, spec = d.Metadata.Carry(), d.Spec.Get()
+	meta, spec = draft.Take[appsv1.DeploymentSpec](o)
 	if own := r.Selector.Get(); own != nil && (spec.Selector == nil || len(own.MatchExpressions) > 0 || !maps.Equal(own.MatchLabels, spec.Selector.MatchLabels)) {
 		r.Selector.Lose("differs from the selector of Deployment %s, which cannot be changed", target.Name)
 	}

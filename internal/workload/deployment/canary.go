@@ -13,12 +13,12 @@ import (
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/document"
 	"github.com/kiln-operator/kiln/internal/feed"
+	"github.com/kiln-operator/kiln/internal/objectname"
 	"github.com/kiln-operator/kiln/internal/target"
 	"github.com/kiln-operator/kiln/internal/template"
 	"github.com/kiln-operator/kiln/internal/tracking"
 	"github.com/kiln-operator/kiln/internal/workload"
 	"github.com/kiln-operator/kiln/internal/workload/patch"
-	"github.com/kiln-operator/kiln/internal/workload/saved"
 )
 
 // canary is the Deployment that runs new pods beside the real one. Its name is fixed, so the API server
@@ -34,7 +34,7 @@ type canary struct {
 
 func (d *driver) readCanary(r *workload.Reader) error {
 	c := &d.canary
-	c.name, c.Client = saved.Suffixed(r.Name, "-kiln-canary"), r.Client()
+	c.name, c.Client = objectname.Suffixed(r.Name, "-kiln-canary"), r.Client()
 	traces := slices.ContainsFunc(d.sets.all, func(rs set) bool { return rs.Labels[api.LabelCanary] == "true" })
 	if r.Change.Style != api.StyleCanary && !traces {
 		return nil

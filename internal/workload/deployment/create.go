@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/kiln-operator/kiln/internal/document"
+	"github.com/kiln-operator/kiln/internal/objectname"
 	"github.com/kiln-operator/kiln/internal/template"
 	"github.com/kiln-operator/kiln/internal/workload"
-	"github.com/kiln-operator/kiln/internal/workload/saved"
 )
 
 // hash is the pod-template-hash for a revision's new set. It is in the native controller's alphabet, by which
@@ -70,7 +70,7 @@ func (d *driver) newSet(revision string, p pin) (*document.Document, error) {
 	}
 	hash, _ := d.hash(revision)
 	meta := metav1.ObjectMeta{
-		Name:        saved.Suffixed(d.session.Name, "-"+hash),
+		Name:        objectname.Suffixed(d.session.Name, "-"+hash),
 		Labels:      merged(typed.Labels, map[string]string{appsv1.DefaultDeploymentUniqueLabelKey: hash}, d.pinLabels(p)),
 		Annotations: d.sizeAnnotations(),
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -19,6 +18,7 @@ import (
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/feed"
+	"github.com/kiln-operator/kiln/internal/objectname"
 	"github.com/kiln-operator/kiln/internal/template"
 	"github.com/kiln-operator/kiln/internal/workload/patch"
 )
@@ -137,7 +137,7 @@ func (s *Store) create(ctx context.Context, suffix string, labels map[string]str
 	labels[api.LabelWorkload] = string(s.Owner.UID)
 	created, err := s.Client.Create(ctx, &appsv1.ControllerRevision{
 		ObjectMeta: metav1.ObjectMeta{
-			Name:   Suffixed(s.Owner.Name, fmt.Sprintf("-kiln-%.8s-%s", s.Owner.UID, suffix)),
+			Name:   objectname.Suffixed(s.Owner.Name, fmt.Sprintf("-kiln-%.8s-%s", s.Owner.UID, suffix)),
 			Labels: labels, Annotations: notes, OwnerReferences: []metav1.OwnerReference{s.Owner},
 		},
 		Revision: number, Data: runtime.RawExtension{Raw: data},
@@ -189,9 +189,4 @@ func (s *Store) wrote(written *appsv1.ControllerRevision, previous Revision) Rev
 
 func (s *Store) without(r Revision) []Revision {
 	return slices.DeleteFunc(s.All, func(other Revision) bool { return other.uid == r.uid })
-}
-
-// Suffixed makes the name of an object that goes with a workload.
-func Suffixed(name, suffix string) string {
-	return strings.TrimRight(name[:min(len(name), 253-len(suffix))], "-.") + suffix
 }
