@@ -32,8 +32,12 @@ import (
 	"github.com/kiln-operator/kiln/internal/controller/releaseclass"
 	"github.com/kiln-operator/kiln/internal/controller/releasefreeze"
 	"github.com/kiln-operator/kiln/internal/controller/releasepolicy"
+	"github.com/kiln-operator/kiln/internal/feed"
 	"github.com/kiln-operator/kiln/internal/inventory"
 )
+
+// ownWatches is how many workloads can be open at once before further ones share a watch of each resource.
+const ownWatches = 16
 
 func run(ctx context.Context, o options) error {
 	mgr, err := newManager(o)
@@ -44,6 +48,7 @@ func run(ctx context.Context, o options) error {
 	if err != nil {
 		return err
 	}
+	local.Watches = feed.NewShared(ctx, ownWatches, len(o.namespaces) == 0)
 	workloads, err := inventory.New(mgr.GetConfig(), o.namespaces)
 	if err != nil {
 		return err
@@ -83,16 +88,9 @@ func run(ctx context.Context, o options) error {
 	); err != nil {
 		return err
 	}
-	if !o.admission.Serves() {
-		if err := mgr.AddReadyzCheck("record-rule", admission.RecordRuleLoaded(mgr.GetClient(), o.namespaces, recordRulePatience)); err != nil {
-			return err
-		}
-	}
+	go freeMemoryWhenIdle(ctx)
 	return mgr.Start(ctx)
 }
-
-// recordRulePatience is four of the periods in which an API server loads new schemas.
-const recordRulePatience = 20 * time.Second
 
 func newManager(o options) (manager.Manager, error) {
 	restConfig, err := config.GetConfig()

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kiln-operator/kiln/internal/document"
+	"github.com/kiln-operator/kiln/internal/feed"
 )
 
 // Cluster is the clients of one API server.
@@ -30,6 +31,8 @@ type Cluster struct {
 	Apps        appsv1.AppsV1Interface
 	Autoscaling autoscalingv1.AutoscalingV1Interface
 	Policy      policyv1.PolicyV1Interface
+	// Watches is nil if every feed has a watch of its own.
+	Watches *feed.Shared
 
 	ctx   context.Context
 	nodes nodeWatch

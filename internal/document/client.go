@@ -38,6 +38,9 @@ func (s Server) In(namespace string, resource schema.GroupVersionResource) *Clie
 	return &Client{server: s, resource: resource, namespace: namespace}
 }
 
+// In returns the client of the same resource in another namespace.
+func (c *Client) In(namespace string) *Client { return c.server.In(namespace, c.resource) }
+
 func (c *Client) request(verb string, options runtime.Object) *rest.Request {
 	return c.server.rest.Verb(verb).AbsPath("apis", c.resource.Group, c.resource.Version).
 		NamespaceIfScoped(c.namespace, c.namespace != "").Resource(c.resource.Resource).

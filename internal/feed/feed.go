@@ -1,4 +1,4 @@
-// Package feed keeps a trimmed, live copy of a few objects. Unlike a shared informer, a feed watches only
+// Package feed keeps a trimmed, live copy of a few objects. Unlike a shared informer, a feed keeps only
 // what one release needs, says when its watch is broken, and never trails its owner's own writes.
 package feed
 
@@ -45,9 +45,23 @@ type Feed[O Object, T any] struct {
 // Open starts a feed, which runs until Close or the end of ctx. notify is called after every change,
 // and must not block.
 func Open[O Object, L runtime.Object, T any](ctx context.Context, client Client[L], filter Filter, trim Trim[O, T], notify func()) *Feed[O, T] {
-	// A broken watch is reported through List; the reflector's own log would repeat it on every retry.
+	f, ctx := newFeed(ctx, trim, notify)
+	go watchAlone(ctx, f, client, filter)
+	return f
+}
+
+// newFeed also returns the context that ends when the feed is closed.
+func newFeed[O Object, T any](ctx context.Context, trim Trim[O, T], notify func()) (*Feed[O, T], context.Context) {
+	// A broken watch is reported through List; client-go's own log would repeat it on every retry.
 	ctx, stop := context.WithCancel(logr.NewContext(ctx, logr.Discard()))
-	f := &Feed[O, T]{Store: NewStore(trim, func([]Change[T]) { notify() }), stop: stop}
+	return &Feed[O, T]{Store: NewStore(trim, func([]Change[T]) { notify() }), stop: stop}, ctx
+}
+
+// retries spaces a feed's attempts to list.
+var retries = wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 0.5, Steps: 8, Cap: 3 * time.Second}
+
+// watchAlone fills a feed from a watch of its own, until ctx ends.
+func watchAlone[O Object, L runtime.Object, T any](ctx context.Context, f *Feed[O, T], client Client[L], filter Filter) {
 	source := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			// A list from a lagging cache could be older than what an earlier operator wrote.
@@ -72,12 +86,7 @@ func Open[O Object, L runtime.Object, T any](ctx context.Context, client Client[
 		},
 	}
 	quiet := logr.Discard()
-	reflector := cache.NewReflectorWithOptions(source, nil, f, cache.ReflectorOptions{
-		Name: "feed", Logger: &quiet,
-		Backoff: &wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 0.5, Steps: 8, Cap: 3 * time.Second},
-	})
-	go reflector.RunWithContext(ctx)
-	return f
+	cache.NewReflectorWithOptions(source, nil, f, cache.ReflectorOptions{Name: "feed", Logger: &quiet, Backoff: new(retries)}).RunWithContext(ctx)
 }
 
 // Close stops the watch.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -24,13 +25,15 @@ import (
 const Flag = "allow-missing-rights-policies"
 
 // names are those of the policies in config/admission/rights that check rights, and of their bindings.
-var names = []string{"kiln-rights", "kiln-approval", "kiln-override"}
+var names = [...]string{"kiln-rights", "kiln-approval", "kiln-override"}
 
 var errUnread = errors.New("the rights policies have not been read yet")
 
 // Policies watches the rights policies and their bindings. The zero value finds nothing missing, ever.
 type Policies struct {
 	objects []object
+	// created has the Unix time at which each policy was created.
+	created [len(names)]atomic.Int64
 
 	mu      sync.Mutex
 	missing error
@@ -52,9 +55,12 @@ func Watch(ctx context.Context, client admissionclient.AdmissionregistrationV1In
 	changed := func() { p.update(ctx) }
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, name := range names {
+	for i, name := range names {
 		named := feed.Filter{Fields: "metadata.name=" + name}
-		exists := func(*admissionv1.ValidatingAdmissionPolicy, bool) bool { return true }
+		exists := func(policy *admissionv1.ValidatingAdmissionPolicy, _ bool) bool {
+			p.created[i].Store(policy.CreationTimestamp.Unix())
+			return true
+		}
 		denies := func(binding *admissionv1.ValidatingAdmissionPolicyBinding, _ bool) bool {
 			return binding.Spec.PolicyName == name && slices.Contains(binding.Spec.ValidationActions, admissionv1.Deny)
 		}
@@ -95,6 +101,16 @@ func (p *Policies) Since() time.Time {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.since
+}
+
+// OlderThan reports whether every policy is known to have been installed for some time.
+func (p *Policies) OlderThan(age time.Duration) bool {
+	for i := range p.created {
+		if created := p.created[i].Load(); created == 0 || time.Since(time.Unix(created, 0)) < age {
+			return false
+		}
+	}
+	return true
 }
 
 func (p *Policies) update(ctx context.Context) {

@@ -47,18 +47,20 @@ type Session struct {
 // Open starts a session, which lasts until Close or the end of ctx. notify is called whenever Observe may have something
 // new, and must not block.
 func Open(ctx context.Context, c *cluster.Cluster, subject Subject, notify func()) *Session {
-	services := c.Core.Services(subject.Namespace)
+	services := feed.SourceOf(c.Watches, "services", c.Core.Services, subject.Namespace)
 	keep := func(service, _ *corev1.Service) *corev1.Service {
-		service.ManagedFields = nil
-		return service
+		kept := *service
+		kept.ManagedFields = nil
+		return &kept
 	}
 	s := &Session{
 		Subject: subject, cluster: c, routes: map[string]*feed.Feed[*document.Document, *route]{},
-		user: feed.Open(ctx, services, feed.Filter{Fields: "metadata.name=" + subject.Service}, keep, notify),
-		own:  feed.Open(ctx, services, feed.Filter{Labels: api.LabelService + "=" + subject.Service}, keep, notify),
+		user: feed.OpenShared(ctx, services, feed.Filter{Fields: "metadata.name=" + subject.Service}, keep, notify),
+		own:  feed.OpenShared(ctx, services, feed.Filter{Labels: api.LabelService + "=" + subject.Service}, keep, notify),
 	}
 	for _, kind := range routeKinds {
-		s.routes[kind] = feed.Open(ctx, routesOf(c, subject.Namespace, kind), feed.Filter{}, func(d *document.Document, _ *route) *route {
+		routes := feed.SourceOf(c.Watches, kind, routesOf(c, subject.Namespace, kind).In, subject.Namespace)
+		s.routes[kind] = feed.OpenShared(ctx, routes, feed.Filter{}, func(d *document.Document, _ *route) *route {
 			if r := readRoute(kind, d); subject.covers(r) || r.splitBy(subject.Release, subject.Service) != "" {
 				return &r
 			}

@@ -65,7 +65,7 @@ func (s *State) NewPodsByHash(updateRevision string) (types.UID, string) {
 // ControllerRevisions. updateRevision is what the status calls the template; a kind whose status
 // does not say passes nil.
 func (r *Reader) ReadHistory(state *State, updateRevision *string) {
-	_, revisions := Watch(r, "controllerrevisions", r.Cluster.Apps.ControllerRevisions(r.Namespace), r.Selected(), trimRevision)
+	_, revisions := Watch(r, "controllerrevisions", r.Cluster.Apps.ControllerRevisions, r.Selected(), trimRevision)
 	for _, entry := range revisions {
 		if entry.owner == state.UID && entry.Template.Revision != "" {
 			state.History = append(state.History, entry.Revision)

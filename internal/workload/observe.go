@@ -54,19 +54,19 @@ func (s *Session) Observe(now time.Time) *State {
 }
 
 // Watch returns one of a session's feeds and what is in it, opening it the first time. Until it has
-// loaded, and while it is broken, Observe says so.
-func Watch[O feed.Object, L runtime.Object, T any](r *Reader, what string, client feed.Client[L], filter feed.Filter, trim feed.Trim[O, T]) (*feed.Feed[O, T], []T) {
+// loaded, and while it is broken, Observe says so. what names the objects in messages, and stands for one resource in all sessions.
+func Watch[O feed.Object, L runtime.Object, C feed.Client[L], T any](r *Reader, what string, client func(namespace string) C, filter feed.Filter, trim feed.Trim[O, T]) (*feed.Feed[O, T], []T) {
 	f := open(r, what, client, filter, trim)
 	values, synced, err := f.List()
 	r.note(what, synced, err)
 	return f, values
 }
 
-func open[O feed.Object, L runtime.Object, T any](r *Reader, what string, client feed.Client[L], filter feed.Filter, trim feed.Trim[O, T]) *feed.Feed[O, T] {
+func open[O feed.Object, L runtime.Object, C feed.Client[L], T any](r *Reader, what string, client func(namespace string) C, filter feed.Filter, trim feed.Trim[O, T]) *feed.Feed[O, T] {
 	key := what + "?" + filter.Labels + "&" + filter.Fields
 	f, ok := r.feeds[key].(*feed.Feed[O, T])
 	if !ok {
-		f = feed.Open(r.ctx, client, filter, trim, r.notify)
+		f = feed.OpenShared(r.ctx, feed.SourceOf(r.Cluster.Watches, what, client, r.Namespace), filter, trim, r.notify)
 		r.feeds[key] = f
 	}
 	return f
@@ -98,8 +98,8 @@ func (r *Reader) Selected() feed.Filter { return feed.Filter{Labels: r.selector}
 // release, or be installed later.
 func (r *Reader) find() (*Object, error) {
 	for _, version := range r.Adapter.Versions {
-		what := r.Adapter.Resource + "." + version
-		f := open(r, what, r.clientFor(version), feed.Filter{Fields: "metadata.name=" + r.Name}, trimWorkload)
+		what := r.Adapter.GroupVersionResource(version).String()
+		f := open(r, what, r.clientFor(version).In, feed.Filter{Fields: "metadata.name=" + r.Name}, trimWorkload)
 		found, synced, err := f.List()
 		if apierrors.IsNotFound(err) {
 			continue
@@ -135,7 +135,7 @@ func (r *Reader) read(state *State, now time.Time) error {
 	}
 	state.Foreign = state.LockedBy != "" && (o.Labels[api.LabelRemote] == "true") != r.Cluster.Remote
 	state.Size = ptr.Deref(common.Spec.Replicas, 0)
-	r.pods, state.All = Watch(r, "pods", r.Cluster.Core.Pods(r.Namespace), r.Selected(), r.memory.Trim)
+	r.pods, state.All = Watch(r, "pods", r.Cluster.Core.Pods, r.Selected(), r.memory.Trim)
 	state.All, state.LabelRefusal = r.memory.Recall(state.All)
 	r.readSaved(state)
 	state.Now, state.unsavedMutation = now, r.mutation
@@ -163,13 +163,13 @@ func (r *Reader) readSaved(state *State) {
 	const what = "saved templates"
 	store := &state.Saved
 	store.Client, store.Owner = r.Cluster.Apps.ControllerRevisions(r.Namespace), state.Object.Reference()
-	store.Feed = open(r, what, store.Client, feed.Filter{Labels: api.LabelWorkload + "=" + string(state.UID)}, saved.Trim)
+	store.Feed = open(r, what, r.Cluster.Apps.ControllerRevisions, feed.Filter{Labels: api.LabelWorkload + "=" + string(state.UID)}, saved.Trim)
 	own, synced, err := store.Feed.List()
 	r.note(what, synced, err)
 	store.All = own
 	if synced && len(store.Templates()) == 0 && (state.Hold == api.HoldHeld || state.Hold == api.HoldWatching) {
 		others := feed.Filter{Labels: fmt.Sprintf("%s,%[1]s!=%s,!%s", api.LabelWorkload, state.UID, api.LabelGate)}
-		_, orphans := Watch(r, what, store.Client, others, saved.TrimOrphans(r.workloadName()))
+		_, orphans := Watch(r, what, r.Cluster.Apps.ControllerRevisions, others, saved.TrimOrphans(r.workloadName()))
 		created := state.Object.Created.Time
 		store.AddOrphans(orphans, created, state.Count(func(pod Pod) bool { return pod.Created.Before(created) }) > 0)
 	}

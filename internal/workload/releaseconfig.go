@@ -56,7 +56,7 @@ func (r *Reader) readConfig(state *State) {
 	state.HasConfigCopies = r.config.hasCopies
 	for _, id := range r.config.dropped {
 		exists := func(*metav1.PartialObjectMetadata, bool) bool { return true }
-		found, synced, err := open(r, string(id.Kind), r.ConfigStore().Metadata(id.Kind), feed.Filter{Fields: "metadata.name=" + id.Name}, exists).List()
+		found, synced, err := open(r, string(id.Kind), r.ConfigStore().Resource(id.Kind).Namespace, feed.Filter{Fields: "metadata.name=" + id.Name}, exists).List()
 		if synced && err == nil && len(found) == 0 {
 			state.GoneConfig = append(state.GoneConfig, id.String())
 		}

@@ -110,6 +110,9 @@ func LoadFor(ctx context.Context, c *cluster.Cluster, adapter *Adapter, namespac
 	}
 }
 
+// OnPodFailure has notify called, besides the session's own, when a pod begins to fail or restarts. Call it before Observe.
+func (s *Session) OnPodFailure(notify func()) { s.memory.OnFailure = notify }
+
 // Close ends the session's watches.
 func (s *Session) Close() {
 	for _, f := range s.feeds {

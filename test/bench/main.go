@@ -31,17 +31,24 @@ type scenario struct {
 	run  func(*bench, context.Context) ([]row, error)
 	// throttled leaves Kubernetes' controllers with their default rate limits.
 	throttled bool
+	// flags are the operator's.
+	flags []string
 }
 
 var scenarios = []scenario{
 	{name: "one", run: (*bench).one},
 	{name: "hundred", run: (*bench).hundred},
 	{name: "throttled", run: (*bench).throttled, throttled: true},
+	{name: "crash", run: (*bench).crash},
 	{name: "large", run: (*bench).large},
 	{name: "churn", run: (*bench).churn},
 	{name: "bystanders", run: (*bench).bystanders},
 	{name: "policies", run: (*bench).policies},
+	{name: "fleet", run: (*bench).fleet},
+	{name: "gates", run: (*bench).gates, flags: withLease},
 }
+
+var rounds = flag.Int("rounds", 0, "How often one and hundred are repeated. The default is 7 and 3.")
 
 func main() {
 	only := flag.String("only", "", "The scenarios to run, by comma. The default is all.")
@@ -96,7 +103,7 @@ func run(ctx context.Context, only []string, profiles string) error {
 
 // measure gives a scenario a cluster of its own, so that none inherits another's objects.
 func measure(ctx context.Context, s scenario, profiles string) ([]row, error) {
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, 40*time.Minute)
 	defer cancel()
 	b, err := start(ctx, s, profiles)
 	if err != nil {

@@ -3,21 +3,17 @@ package main
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"regexp"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
-
-	"github.com/kiln-operator/kiln/hack/operator"
 )
 
 const mebibyte = 1 << 20
@@ -74,9 +70,25 @@ func (b *bench) usage(ctx context.Context) (usage, error) {
 	return u, err
 }
 
+var highWaterMark = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
+
+// peak is the most resident memory that the running operator has had. It needs Linux.
+func (b *bench) peak() (float64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", b.operator.Pid()))
+	if err != nil {
+		return 0, err
+	}
+	match := highWaterMark.FindSubmatch(status)
+	if match == nil {
+		return 0, errors.New("the operator's process has no VmHWM")
+	}
+	kibibytes, err := strconv.ParseFloat(string(match[1]), 64)
+	return kibibytes * 1024, err
+}
+
 // usageAtRest is usage once the operator has gone quiet and has collected its garbage, pools included.
 func (b *bench) usageAtRest(ctx context.Context) (usage, error) {
-	if _, err := b.requests(ctx, 0); err != nil {
+	if _, err := b.requests(ctx); err != nil {
 		return usage{}, err
 	}
 	var profile []byte
@@ -109,63 +121,4 @@ func (b *bench) cpuOf(ctx context.Context, work func() (time.Duration, error)) (
 	}
 	after, err := b.usage(ctx)
 	return after.cpu - before.cpu, took, err
-}
-
-// traffic counts the operator's requests. Dry runs are among the writes; events are not.
-type traffic struct {
-	all, writes int
-	// end is how far the audit log was read.
-	end int64
-}
-
-// requests counts what the audit log has of the operator from an offset on, once it has made no request for a while.
-func (b *bench) requests(ctx context.Context, from int64) (traffic, error) {
-	const quiet = 1500 * time.Millisecond
-	t := traffic{end: from}
-	for {
-		before := t.all
-		select {
-		case <-time.After(quiet):
-		case <-ctx.Done():
-			return t, ctx.Err()
-		}
-		if err := b.readAudit(&t); err != nil || t.all == before {
-			return t, err
-		}
-	}
-}
-
-func (b *bench) readAudit(t *traffic) error {
-	file, err := os.Open(b.sandbox.AuditLog())
-	if err != nil {
-		return err
-	}
-	text, err := io.ReadAll(io.NewSectionReader(file, t.end, 1<<40))
-	if err := errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	text = text[:bytes.LastIndexByte(text, '\n')+1]
-	t.end += int64(len(text))
-	user := []byte(`"username":"system:serviceaccount:` + operator.Namespace + ":" + operator.ServiceAccount + `"`)
-	for line := range bytes.Lines(text) {
-		if !bytes.Contains(line, user) {
-			continue
-		}
-		var event struct {
-			Stage, Verb string
-			ObjectRef   struct{ Resource string }
-		}
-		if err := json.Unmarshal(line, &event); err != nil {
-			return err
-		}
-		// A watch is logged when it starts and again when it ends.
-		if event.Verb == "watch" && event.Stage != "ResponseStarted" {
-			continue
-		}
-		t.all++
-		if !slices.Contains([]string{"get", "list", "watch"}, event.Verb) && event.ObjectRef.Resource != "events" {
-			t.writes++
-		}
-	}
-	return nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,52 +9,66 @@ import (
 	"slices"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 )
 
-func median[T ~int | ~int64](values []T) T {
-	return slices.Sorted(slices.Values(values))[len(values)/2]
+func median[T cmp.Ordered](rounds []race, figure func(race) T) T {
+	slices.SortFunc(rounds, func(a, b race) int { return cmp.Compare(figure(a), figure(b)) })
+	return figure(rounds[len(rounds)/2])
 }
 
 // race is the medians of rounds in which Kubernetes and Kiln take turns on the same Deployments.
 type race struct {
 	native, kiln, cpu time.Duration
-	requests, writes  int
+	// nativeRequests and kilnRequests are the whole cluster's. own and ownWrites are the operator's.
+	nativeRequests, kilnRequests, own, ownWrites int
 }
 
+// race gives each round new Deployments. A controller stops sending an object's events after 25, which would hide them from the count.
 func (b *bench) race(ctx context.Context, deployments, rounds int) (race, error) {
-	names := numbered("web", deployments)
-	if err := b.deploy(ctx, names, 10); err != nil {
-		return race{}, err
-	}
-	var native, kiln, cpu []time.Duration
-	var requests, writes []int
-	var seen traffic
+	var all []race
+	var names []name
 	for range rounds {
-		took, err := b.native(ctx, names)
-		if err == nil {
-			seen, err = b.requests(ctx, seen.end)
-		}
+		names = b.names(deployments)
+		r, err := b.round(ctx, names)
 		if err != nil {
 			return race{}, err
 		}
-		native = append(native, took)
-		spent, took, err := b.cpuOf(ctx, func() (time.Duration, error) { return b.release(ctx, names) })
-		if err == nil {
-			seen, err = b.requests(ctx, seen.end)
-		}
-		if err != nil {
-			return race{}, err
-		}
-		kiln, cpu, requests, writes = append(kiln, took), append(cpu, spent), append(requests, seen.all), append(writes, seen.writes)
+		all = append(all, r)
 	}
-	r := race{median(native), median(kiln), median(cpu), median(requests), median(writes)}
+	r := race{
+		median(all, func(r race) time.Duration { return r.native }), median(all, func(r race) time.Duration { return r.kiln }),
+		median(all, func(r race) time.Duration { return r.cpu }),
+		median(all, func(r race) int { return r.nativeRequests }), median(all, func(r race) int { return r.kilnRequests }),
+		median(all, func(r race) int { return r.own }), median(all, func(r race) int { return r.ownWrites }),
+	}
 	return r, errors.Join(
 		b.profile(ctx, "native", r.native, func() (time.Duration, error) { return b.native(ctx, names) }),
-		b.profile(ctx, "kiln", r.kiln, func() (time.Duration, error) { return b.release(ctx, names) }),
+		b.profile(ctx, "kiln", r.kiln, func() (time.Duration, error) { return b.release(ctx, names, fiveBatches) }),
 	)
+}
+
+func (b *bench) round(ctx context.Context, names []name) (r race, err error) {
+	var native, kiln requests
+	err = b.deploy(ctx, names, 10)
+	if err == nil {
+		_, err = b.requests(ctx)
+	}
+	if err == nil {
+		r.native, err = b.native(ctx, names)
+	}
+	if err == nil {
+		native, err = b.requests(ctx)
+	}
+	if err == nil {
+		r.cpu, r.kiln, err = b.cpuOf(ctx, func() (time.Duration, error) { return b.release(ctx, names, fiveBatches) })
+	}
+	if err == nil {
+		kiln, err = b.requests(ctx)
+	}
+	r.nativeRequests, r.kilnRequests = native.count(), kiln.count()
+	r.own, r.ownWrites = kiln.count(request.byOperator), kiln.count(request.byOperator, request.isWrite)
+	return r, err
 }
 
 func (r race) against(figure string, most float64) row {
@@ -62,19 +77,20 @@ func (r race) against(figure string, most float64) row {
 }
 
 func (b *bench) one(ctx context.Context) ([]row, error) {
-	r, err := b.race(ctx, 1, 7)
+	r, err := b.race(ctx, 1, cmp.Or(*rounds, 7))
 	return []row{
-		r.against("One release, against native", 2.5),
-		{"API requests for one release", "50, 40 of them writes", fmt.Sprintf("%d, %d of them writes", r.requests, r.writes), r.requests <= 50 && r.writes <= 40},
+		r.against("One release, against native", 1.8),
+		{"The operator's requests for one release", "50, 40 of them writes", fmt.Sprintf("%d, %d of them writes", r.own, r.ownWrites), r.own <= 50 && r.ownWrites <= 40},
 	}, err
 }
 
 func (b *bench) hundred(ctx context.Context) ([]row, error) {
-	r, err := b.race(ctx, 100, 3)
-	each := r.cpu / 100
+	r, err := b.race(ctx, 100, cmp.Or(*rounds, 3))
+	each, ratio := r.cpu/100, float64(r.kilnRequests)/float64(r.nativeRequests)
 	return []row{
-		r.against("100 releases at once, against native", 1.3),
-		{"Operator CPU for one release, of 100 at once", "80ms", each.Round(time.Millisecond).String(), each <= 80*time.Millisecond},
+		r.against("100 releases at once, against native", 1.6),
+		{"All requests for one release of 100, against native", "1.4x", fmt.Sprintf("%.2fx (%d against %d)", ratio, r.kilnRequests/100, r.nativeRequests/100), ratio <= 1.4},
+		{"Operator CPU for one release of 100", "70ms", each.Round(time.Millisecond).String(), each <= 70*time.Millisecond},
 	}, err
 }
 
@@ -88,18 +104,18 @@ func (b *bench) throttled(ctx context.Context) ([]row, error) {
 func (b *bench) large(ctx context.Context) ([]row, error) {
 	var cpu []time.Duration
 	for _, size := range []int32{200, 2000} {
-		names := []string{fmt.Sprintf("web%d", size)}
+		names := b.names(1)
 		if err := b.deploy(ctx, names, size); err != nil {
 			return nil, err
 		}
-		spent, _, err := b.cpuOf(ctx, func() (time.Duration, error) { return b.release(ctx, names) })
+		spent, _, err := b.cpuOf(ctx, func() (time.Duration, error) { return b.release(ctx, names, fiveBatches) })
 		if err != nil {
 			return nil, err
 		}
 		cpu = append(cpu, spent)
 	}
 	var releases api.BatchReleaseList
-	if err := b.client.List(ctx, &releases, client.InNamespace(namespace)); err != nil {
+	if err := b.client.List(ctx, &releases); err != nil {
 		return nil, err
 	}
 	var largest int

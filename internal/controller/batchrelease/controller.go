@@ -85,7 +85,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	m := r.memoryOf(br)
 	wake, err := r.pass(ctx, m, m.latest(br))
-	return r.retries.Result(ctx, request.NamespacedName, wake, err), nil
+	result := r.retries.Result(ctx, request.NamespacedName, wake, err)
+	result.Priority = new(m.priority())
+	return result, nil
 }
 
 // routine errors mean that the pass worked from an outdated read.
@@ -102,6 +104,7 @@ func (r *reconciler) pass(ctx context.Context, m *memory, br *api.BatchRelease) 
 		seen.Vetting, vetErr = r.vet(ctx, m, br, states)
 		decision = release.Decide(br, seen, time.Now())
 	}
+	m.rollingBack.Store(decision.Status.Phase == api.PhaseRollingBack)
 	r.setBusy(m, decision.Status.Progress != nil && !meta.IsStatusConditionTrue(decision.Status.Conditions, api.ConditionWaiting))
 	deliveries, err := r.addNotifications(ctx, br, seen.Targets, &decision)
 	if err != nil {

@@ -30,6 +30,8 @@ type memory struct {
 	pods atomic.Int32
 	// passQueued means that a watch has asked for a pass that has not begun yet.
 	passQueued atomic.Bool
+	// rollingBack means that the last pass decided on that phase.
+	rollingBack atomic.Bool
 
 	// written is the release as the last write returned it, until the cache has caught up.
 	written   *api.BatchRelease
@@ -54,15 +56,18 @@ func (r *reconciler) memoryOf(br *api.BatchRelease) *memory {
 	r.forget(name)
 	m = &memory{uid: br.UID, since: time.Now()}
 	notify := func() {
-		if !m.passQueued.Swap(true) {
-			r.enqueue(name, r.debounce(m.pods.Load()))
+		if priority := m.priority(); !m.passQueued.Swap(true) {
+			r.enqueueAs(priority, name, r.debounce(m.pods.Load(), priority))
 		}
 	}
+	podFailed := func() { r.enqueueAs(urgent, name, r.debounce(m.pods.Load(), urgent)) }
 	m.open = func(target api.TargetRef) *connection {
 		return &connection{
 			link: r.pool.Link(name.Namespace, target.Cluster, notify),
 			connect: func(c *cluster.Cluster) *workload.Session {
-				return workload.Open(r.ctx, c, kinds.For(target.GroupKind()), name.Namespace, target.Name, notify)
+				session := workload.Open(r.ctx, c, kinds.For(target.GroupKind()), name.Namespace, target.Name, notify)
+				session.OnPodFailure(podFailed)
+				return session
 			},
 			connectRoutes: func(c *cluster.Cluster, subject routing.Subject) *routing.Session {
 				return routing.Open(r.ctx, c, subject, notify)
@@ -97,6 +102,13 @@ func (r *reconciler) setBusy(m *memory, busy bool) {
 		r.busy.Add(-1)
 	}
 	m.busy = busy
+}
+
+func (m *memory) priority() int {
+	if m.rollingBack.Load() {
+		return urgent
+	}
+	return ordinary
 }
 
 func (m *memory) close() {

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -26,20 +27,40 @@ const (
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
+// The priorities of passes. One is urgent if it may stop a release or take it back.
+const (
+	ordinary = iota
+	urgent
+)
+
 // debounce is how long events are gathered before a pass: for 200 pods, with 11 releases busy, 100ms + 100ms.
-func (r *reconciler) debounce(pods int32) time.Duration {
-	return min(time.Duration(pods)*debouncePerPod+time.Duration(max(r.busy.Load()-1, 0))*debouncePerRelease, longestDebounce)
+// An urgent pass does not wait for the sake of other releases.
+func (r *reconciler) debounce(pods int32, priority int) time.Duration {
+	delay := time.Duration(pods) * debouncePerPod
+	if priority != urgent {
+		delay += time.Duration(max(r.busy.Load()-1, 0)) * debouncePerRelease
+	}
+	return min(delay, longestDebounce)
 }
 
 func (r *reconciler) enqueue(name types.NamespacedName, after time.Duration) {
+	r.enqueueAs(ordinary, name, after)
+}
+
+func (r *reconciler) enqueueAs(priority int, name types.NamespacedName, after time.Duration) {
 	r.mu.Lock()
 	queue := r.queue
 	r.mu.Unlock()
-	queue.AddAfter(reconcile.Request{NamespacedName: name}, after)
+	add(queue, priority, name, after)
 }
 
-// handler asks for a pass of a release that changes, and of its rivals. A person's change is heard at
-// once; any other is mostly the echo of a pass's own write.
+func add(q queue, priority int, name types.NamespacedName, after time.Duration) {
+	// Setup asks for this kind of queue.
+	q.(priorityqueue.PriorityQueue[reconcile.Request]).AddWithOpts(priorityqueue.AddOpts{After: after, Priority: &priority}, reconcile.Request{NamespacedName: name})
+}
+
+// handler asks for a pass of a release that changes, and of its rivals. A person's change is urgent, as it
+// may be a cancel; any other is mostly the echo of a pass's own write.
 func (r *reconciler) handler() handler.EventHandler {
 	changed := func(ctx context.Context, object client.Object, q queue, after time.Duration) {
 		q.AddAfter(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(object)}, after)
@@ -72,9 +93,10 @@ func (r *reconciler) handler() handler.EventHandler {
 				changed(ctx, e.ObjectOld, q, 0)
 				changed(ctx, e.ObjectNew, q, 0)
 			case e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration():
+				add(q, urgent, client.ObjectKeyFromObject(e.ObjectNew), 0)
 				changed(ctx, e.ObjectNew, q, 0)
 			default:
-				changed(ctx, e.ObjectNew, q, r.debounce(0))
+				changed(ctx, e.ObjectNew, q, r.debounce(0, ordinary))
 			}
 		},
 	}

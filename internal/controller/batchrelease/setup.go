@@ -89,6 +89,6 @@ func Setup(ctx context.Context, mgr manager.Manager, o Options) error {
 			r.inventory.Subscribe(r.heldChanged)
 			return nil
 		})).
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers, UsePriorityQueue: new(true)}).
 		Complete(supervisor.Wrap(o.Supervisor, r))
 }

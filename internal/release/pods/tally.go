@@ -38,6 +38,9 @@ type tally struct {
 func (t *Target) count(mostDue int32) {
 	begun, inCanary := t.status.BegunBatches, t.mover.inCanary()
 	t.tally = tally{step: t.StepIn(begun), Begun: begun >= t.group.Plan.First(t.index)}
+	// A pod is large, and this runs many times in a pass.
+	isNew := count(t.Pods, t.mover.isNew)
+	t.new, t.old = make([]target.Pod, 0, isNew), make([]target.Pod, 0, length(t.Pods)-isNew)
 	for _, pod := range t.Pods {
 		switch {
 		case pod.NodeDown && !t.labelled(pod):

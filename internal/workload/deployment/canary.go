@@ -40,7 +40,7 @@ func (d *driver) readCanary(r *workload.Reader) error {
 		return nil
 	}
 	var found []*workload.Object
-	c.Feed, found = workload.Watch(r, "the canary", c.Client, feed.Filter{Fields: "metadata.name=" + c.name}, workload.Trim(api.LabelCanary))
+	c.Feed, found = workload.Watch(r, "the canary", c.Client.In, feed.Filter{Fields: "metadata.name=" + c.name}, workload.Trim(api.LabelCanary))
 	switch {
 	case len(found) == 0 || found[0].Deleting:
 	case slices.ContainsFunc(found[0].Owners, func(owner metav1.OwnerReference) bool { return owner.UID == d.state.UID }),

@@ -79,7 +79,7 @@ func trimSet(u *document.Document, previous set) set {
 
 func (d *driver) readSets(r *workload.Reader) error {
 	d.sets.Client = r.Cluster.Documents.In(r.Namespace, replicaSets)
-	d.sets.Feed, d.sets.all = workload.Watch(r, "replicasets", d.sets.Client, r.Selected(), trimSet)
+	d.sets.Feed, d.sets.all = workload.Watch(r, "replicasets", d.sets.Client.In, r.Selected(), trimSet)
 	d.sets.all = slices.DeleteFunc(d.sets.all, func(rs set) bool { return rs.Deleting })
 	slices.SortStableFunc(d.sets.all, func(a, b set) int { return a.Created.Compare(b.Created.Time) })
 	for _, rs := range d.sets.all {

@@ -20,6 +20,8 @@ const maxEnded = 128
 type Memory struct {
 	// InPlace reads a pod's last update in place. It is nil for a kind that has none.
 	InPlace func(*corev1.Pod) blame.InPlace
+	// OnFailure, if set, is called when a pod begins to fail or restarts. It must not block.
+	OnFailure func()
 
 	mu sync.Mutex
 	// ended has the pods that the kubelet rejected or stopped. Every controller but a ReplicaSet's deletes such
@@ -39,6 +41,9 @@ func (m *Memory) Trim(pod *corev1.Pod, previous Pod) Pod {
 		update = m.InPlace(pod)
 	}
 	p := trim(pod, update, previous)
+	if m.OnFailure != nil && (p.Failing() && !previous.Failing() || p.SeenRestarts.Count > previous.SeenRestarts.Count) {
+		m.OnFailure()
+	}
 	if p.Ended && p.Reason != "" && !previous.Ended {
 		gone := p
 		gone.Deleted, gone.GraceEnd = time.Time{}, time.Time{}
