@@ -16,23 +16,29 @@ import (
 	"github.com/kiln-operator/kiln/test/harness/record"
 )
 
-// An auditor replays a story's record against promises 3 to 7, as far as single events can break them.
+// An auditor replays a story's record against promises 3 to 7 and 9, as far as single events can break them.
 // It knows workloads by name, a pod's workload by its label, and a template by its image.
 type auditor struct {
 	deeds     deeds
 	event     record.Event
 	workloads map[string]*record.Workload
-	// pods are the live ones, apart from canaries'.
-	pods     map[types.UID]*corev1.Pod
-	releases map[string]*tracked
-	breaches []promise.Breach
+	// pods are the live ones, apart from canaries'. everyPod has all that exist.
+	pods, everyPod map[types.UID]*corev1.Pod
+	releases       map[string]*tracked
+	breaches       []promise.Breach
 }
 
 func audit(events []record.Event, did deeds) []promise.Breach {
-	a := auditor{deeds: did, workloads: map[string]*record.Workload{}, pods: map[types.UID]*corev1.Pod{}, releases: map[string]*tracked{}}
+	a := auditor{
+		deeds: did, workloads: map[string]*record.Workload{}, releases: map[string]*tracked{},
+		pods: map[types.UID]*corev1.Pod{}, everyPod: map[types.UID]*corev1.Pod{},
+	}
 	for _, a.event = range events {
 		switch object := a.event.Object.(type) {
 		case *corev1.Pod:
+			if a.everyPod[object.UID] = object; a.event.Deleted {
+				delete(a.everyPod, object.UID)
+			}
 			if a.pods[object.UID] = object; a.event.Deleted || !record.Live(object) || object.Labels[api.LabelCanary] != "" {
 				delete(a.pods, object.UID)
 			}
@@ -78,7 +84,7 @@ func (a *auditor) workload(now *record.Workload) {
 		a.breach(4, "%s went from %d to %d replicas, which nobody asked for", now.Ref(), before.Size(), now.Size())
 	}
 	image := imageOf(now.Spec.Template.Spec)
-	switch old := a.podsOf(now.Name, func(pod *corev1.Pod) bool { return imageOf(pod.Spec) != image }); {
+	switch old := a.podsOf(now.Name, func(pod *corev1.Pod) bool { return imageOf(pod.Spec) != image && !a.deeds.wasDown[pod.Spec.NodeName] }); {
 	case now.Hold() == api.HoldHeld && !holds(now):
 		a.breach(3, "%s is labelled held, but its controller is free to move pods", now.Ref())
 	case now.Hold() != api.HoldHeld && before.Hold() == api.HoldHeld && len(old) > 0:
@@ -119,7 +125,7 @@ func holds(w *record.Workload) bool {
 
 func (a *auditor) release(now *api.BatchRelease) {
 	r := a.releases[now.Name]
-	if r == nil {
+	if r == nil || r.UID != now.UID {
 		r = a.begin(now)
 		a.releases[now.Name] = r
 	}
@@ -142,9 +148,8 @@ func (a *auditor) release(now *api.BatchRelease) {
 	case now.Finished() && !before.Finished():
 		a.finished(r)
 	}
-	if batch := is.Batch(); batch != nil && batch.Result == api.BatchFailed && !r.mayFail(batch.Reason) && !r.misjudged {
-		r.misjudged = true
-		a.breach(6, "a batch of release %s failed for no cause of the story's: %s", now.Name, batch.Message)
+	if batch, earlier := is.Batch(), was.Batch(); batch != nil && batch.Result == api.BatchFailed && !reflect.DeepEqual(batch, earlier) {
+		a.failed(r, batch)
 	}
 }
 
@@ -162,6 +167,6 @@ func bounded(r *api.BatchRelease) bool {
 	}
 	asking := slices.ContainsFunc(batch.Checks, func(c api.CheckStatus) bool { return c.Result == api.CheckRunning })
 	baking := batch.BakeStartTime != nil && batch.BakeEndTime == nil
-	starting := status.Phase == api.PhaseStarting && (r.Spec.Strategy.Interval != "" || strings.Contains(status.Message, "is starting"))
+	starting := status.Phase == api.PhaseStarting && (r.EffectiveStrategy().Interval != "" || strings.Contains(status.Message, "is starting"))
 	return asking || baking || starting
 }

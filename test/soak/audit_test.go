@@ -85,7 +85,7 @@ func TestAuditFindsEachBreach(t *testing.T) {
 		{5, "after it was canceled", func(s *sketch) { s.finished.Spec.Cancel, s.finished.Status.BegunBatches = api.CancelStop, 1 }},
 		{6, "forgotten", func(s *sketch) { s.running.Status.BegunBatches = 1 }},
 		{6, "ended for no cause", func(s *sketch) { s.finished.Status.Ending.Reason = api.ReasonTakenOver }},
-		{6, "failed for no cause", func(s *sketch) {
+		{9, "failed for no fault", func(s *sketch) {
 			s.running.Status.Batches = []api.BatchStatus{{Result: api.BatchFailed, Reason: api.ReasonBadPods}}
 		}},
 		{7, "without handing", func(s *sketch) { s.handedBack = s.held }},

@@ -16,10 +16,15 @@ import (
 // story's patience, so that no deadline can cover up a release that is stuck.
 const shortDeadline = "3s"
 
-// newImage is one that no workload has had, so that an image identifies a template.
-func (s *story) newImage(name string) string {
+// nextImage is one that no workload has had, so that an image identifies a template.
+func (s *story) nextImage(name string) string {
 	s.images++
-	image := fmt.Sprintf("%s:%d", name, s.images)
+	return fmt.Sprintf("%s:%d", name, s.images)
+}
+
+// newImage is nextImage for a release that may leave it behind.
+func (s *story) newImage(name string) string {
+	image := s.nextImage(name)
 	if !healthy(image) {
 		s.ailing, s.everAiled = true, true
 	}
@@ -27,11 +32,13 @@ func (s *story) newImage(name string) string {
 }
 
 func (s *story) drawImage() string {
-	if s.chance(20) {
+	if s.badImages && s.chance(20) {
 		return s.newImage(pick(s.dice, "crash", "crash", "unpullable", "badconfig", "unready"))
 	}
-	if s.chance(5) {
-		return s.newImage("slow")
+	if s.chance(10) {
+		name := pick(s.dice, "slow", "pullretry", "oomonce")
+		s.report.count("images that take a moment", name)
+		return s.newImage(name)
 	}
 	return s.newImage("app")
 }
@@ -129,6 +136,9 @@ func (s *story) drawStrategy(action api.Action, targets []*workload) api.Strateg
 		}
 		strategy.Batches = append(strategy.Batches, batch)
 	}
+	if s.routes && retemplates && all((*workload).routable) && s.chance(80) {
+		s.drawRouting(&strategy)
+	}
 	if s.chance(30) {
 		strategy.Rest = &api.Rest{BatchSize: new(intstr.Parse(pick(s.dice, "2", "3", "50%"))), Bake: s.drawBake(), Gates: s.drawGates(deferred)}
 	}
@@ -141,7 +151,8 @@ func (s *story) drawStrategy(action api.Action, targets []*workload) api.Strateg
 	if s.chance(10) {
 		strategy.Interval = "200ms"
 	}
-	if s.ailing {
+	// A policy may release a bad image that another release has left behind.
+	if s.ailing || s.policy != "" && s.badImages {
 		strategy.Deadline = shortDeadline
 		strategy.Tolerate = cmp.Or(strategy.Tolerate, &api.Tolerate{})
 		strategy.Tolerate.ErrorsFor = "1s"
@@ -150,7 +161,7 @@ func (s *story) drawStrategy(action api.Action, targets []*workload) api.Strateg
 		strategy.Checks = append(strategy.Checks, api.Check{
 			Name: fmt.Sprint("check-", len(strategy.Checks)), Interval: "100ms",
 			At:      pick(s.dice, api.AtStart, api.AtSmoke, api.AtBake, api.AtFinish, api.AtEnd),
-			Webhook: &api.WebhookCheck{Endpoint: api.Endpoint{URL: s.webhook.URL + pick(s.dice, pathPass, pathPass, pathSlow, pathSlow, pathFail)}},
+			Webhook: &api.WebhookCheck{Endpoint: api.Endpoint{URL: s.webhook.URL + pick(s.dice, pathPass, pathPass, pathSlow, pathBroken, pathFail)}},
 		})
 	}
 	return strategy
@@ -169,11 +180,15 @@ func (s *story) drawGates(deferred bool) (gates []api.Gate) {
 	return gates
 }
 
+func plainStrategy() api.Strategy {
+	return api.Strategy{Style: api.StyleRolling, Batches: []api.Batch{{Replicas: new(intstr.FromString("50%"))}}}
+}
+
 // plainUpdate gives a workload a good image, with nothing to wait for.
 func (s *story) plainUpdate(w *workload) api.BatchReleaseSpec {
 	return api.BatchReleaseSpec{
 		Action:   api.ActionUpdate,
 		Targets:  []api.Target{{TargetRef: w.ref(), Images: map[string]api.Image{harness.Container: api.Image(s.newImage("app"))}}},
-		Strategy: api.Strategy{Style: api.StyleRolling, Batches: []api.Batch{{Replicas: new(intstr.FromString("50%"))}}},
+		Strategy: plainStrategy(),
 	}
 }

@@ -25,6 +25,9 @@ import (
 func (s *story) interfere(ctx context.Context, r *api.BatchRelease) error {
 	name := pick(s.dice, r.Spec.Targets...).Name
 	w := s.workloads[slices.IndexFunc(s.workloads, func(w *workload) bool { return w.name == name })]
+	if s.cached(w) != nil && s.chance(30) {
+		return s.disturb(ctx, w)
+	}
 	switch roll := s.IntN(100); {
 	case roll < 8:
 		return s.steer(ctx, r, "pause", "paused: true")
@@ -50,6 +53,28 @@ func (s *story) interfere(ctx context.Context, r *api.BatchRelease) error {
 		return s.reapply(ctx, w, s.newImage("app"))
 	}
 	return s.withoutOperator(ctx, s, func() error { return s.outage(ctx, w) })
+}
+
+// disturb changes something around a workload.
+func (s *story) disturb(ctx context.Context, w *workload) error {
+	switch {
+	case s.otherRule && !s.rule.mutates(s.namespace) && s.chance(50):
+		s.note("the other rule begins to change templates")
+		s.report.count("interference", "a mutating rule added")
+		s.deeds.ruleCameLate = true
+		s.rule.mutate(s.namespace)
+		return nil
+	case s.config && s.chance(30):
+		s.report.count("interference", "config changed")
+		return s.changeConfig(ctx)
+	case s.policy != "" && s.chance(25):
+		return s.restoreWorkload(ctx, w)
+	case s.routes && w.routable() && s.chance(30):
+		s.note("apply the route of %s again", w.name)
+		s.report.count("interference", "route written again")
+		return s.applyRoute(ctx, w)
+	}
+	return s.obstruct(ctx, w)
 }
 
 // resize does as an autoscaler of pods or of nodes would.
@@ -121,19 +146,24 @@ func (s *story) reapply(ctx context.Context, w *workload, image string) error {
 	s.note("write the manifest of %s again: replace=%t image=%q", w.name, replace, image)
 	var before *record.Workload
 	var after *unstructured.Unstructured
+	var edits bool
 	write := func() error {
 		raw, err := w.client.Get(ctx, w.name, metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
-		// A new image on a workload that is neither held nor watched would be no business of Kiln's.
-		if before, err = typed(raw); err != nil || image != "" && before.Hold() == api.HoldNone {
+		if before, err = typed(raw); err != nil {
 			return err
+		}
+		// A new template on a workload that is neither held nor watched would be no business of Kiln's.
+		edits = image != "" || s.rule.mutates(s.namespace) && before.Spec.Template.Spec.EnableServiceLinks == nil
+		if edits && before.Hold() == api.HoldNone {
+			return nil
 		}
 		if image != "" {
 			before.Spec.Template.Spec.Containers[0].Image = image
 		}
-		manifest, err := w.manifest(before.Spec.Template, before.Size(), before.ResourceVersion)
+		manifest, err := w.manifest(withoutConfigMarks(before.Spec.Template), before.Size(), before.ResourceVersion)
 		if err != nil {
 			return err
 		}
@@ -151,13 +181,13 @@ func (s *story) reapply(ctx context.Context, w *workload, image string) error {
 	if err != nil || after == nil {
 		return err
 	}
-	if image == "" {
+	if !edits {
 		s.report.count("interference", "manifest written again")
 	} else {
 		s.report.count("interference", "template edited")
 		s.deeds.edits[versionOf(after)] = true
 	}
-	if (before.Hold() == api.HoldHeld || image != "") && after.GetLabels()[api.LabelHold] != string(api.HoldHeld) {
+	if (before.Hold() == api.HoldHeld || edits) && after.GetLabels()[api.LabelHold] != string(api.HoldHeld) {
 		return broken(breach(3, versionOf(after), "%s is not held after its manifest was written", w.ref()))
 	}
 	return nil

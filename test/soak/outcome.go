@@ -20,7 +20,6 @@ type tracked struct {
 	targets []course
 	// resized and edited say what the story has done to its targets. unsure means that the record has a gap.
 	resized, edited, unsure bool
-	misjudged               bool
 }
 
 // A course is one target's. An operator whose watches trail sees some earlier state of the pods, so a success
@@ -34,6 +33,8 @@ type course struct {
 	// priorImage and priorBest are image and best before the last change of the template.
 	priorImage string
 	priorBest  int
+	// ranBadImage means that it has had a pod that may fail a batch.
+	ranBadImage bool
 	// claimed means that the release holds the target, and handedBack that it ended that by lifting the hold.
 	claimed, handedBack bool
 	// endImage and endSize are the workload's as the release let go of it.
@@ -79,28 +80,18 @@ func (a *auditor) track(r *tracked) {
 			c.image, c.best = imageOf(w.Spec.Template.Spec), 0
 		}
 		c.least = min(c.least, w.Size())
+		for _, pod := range a.everyPod {
+			c.ranBadImage = c.ranBadImage || pod.Labels["app"] == w.Name && isBad(imageOf(pod.Spec), r.EffectiveStrategy())
+		}
 		c.best = max(c.best, len(a.podsOf(w.Name, func(pod *corev1.Pod) bool {
 			return record.Serving(pod) && imageOf(pod.Spec) == c.image && (retemplates(r.Spec.Action) || !c.originals[pod.UID])
 		})))
 	}
 }
 
-// mayFail reports whether the story gave a batch a cause to fail for. Kills and failed requests are none.
-func (r *tracked) mayFail(reason string) bool {
-	switch reason {
-	case api.ReasonBadPods, api.ReasonDeadlineExceeded:
-		return r.Spec.Strategy.Deadline == shortDeadline
-	case api.ReasonCheckFailed:
-		return slices.ContainsFunc(r.Spec.Strategy.Checks, func(c api.Check) bool { return strings.HasSuffix(c.Webhook.URL, pathFail) })
-	case api.ReasonSizeChanged, api.ReasonNoNodes:
-		return r.resized || r.unsure
-	}
-	return false
-}
-
 // deserved matches the refusals that a story can earn, as it draws a release with no regard to these things.
-var deserved = regexp.MustCompile(`^after ` + shortDeadline + `|no earlier template|its maxUnavailable is 0|not fully released|` +
-	`not one of its pods|matches no node`).MatchString
+var deserved = regexp.MustCompile(`^after ` + shortDeadline + `|no earlier template|not fully released|not one of its pods|matches no node|` +
+	`, which is down|an admission rule would change|` + denial)
 
 func (a *auditor) finished(r *tracked) {
 	ending, caused := r.Status.Ending, true
@@ -109,7 +100,7 @@ func (a *auditor) finished(r *tracked) {
 		a.succeeded(r)
 	case api.ReasonNoChange:
 	case api.ReasonRefused:
-		caused = deserved(ending.Message)
+		caused = deserved.MatchString(ending.Message)
 	case api.ReasonCanceled:
 		caused = r.Spec.Cancel != ""
 	case api.ReasonDeleted:
@@ -117,9 +108,15 @@ func (a *auditor) finished(r *tracked) {
 	case api.ReasonNewerRelease:
 		caused = len(a.releases) > 1
 	case api.ReasonTemplateEdited:
-		caused = r.edited || r.unsure
+		// A policy writes the template for a change of config, and may make its release of a template that has just been edited again.
+		caused = r.edited || r.unsure || a.deeds.configChanged || r.Labels[api.LabelPolicy] != "" && r.Status.StartTime == nil
+	case api.ReasonTargetLost:
+		caused = slices.ContainsFunc(r.Spec.Targets, func(t api.Target) bool { return a.deeds.restored[t.Name] })
+	case api.ReasonRestored:
+		caused = r.Restored()
 	default:
-		caused = r.mayFail(ending.Reason)
+		// The failure itself has been judged.
+		caused = r.Status.Batch() != nil && r.Status.Batch().Reason == ending.Reason
 	}
 	if !caused {
 		a.breach(6, "release %s ended for no cause of the story's: %s", r.Name, r.Status.Message)
@@ -136,10 +133,14 @@ func leftHeld(message string, ref api.TargetRef) bool {
 func (a *auditor) succeeded(r *tracked) {
 	for i, target := range r.Spec.Targets {
 		c, status := r.targets[i], r.Status.Targets[i]
-		left := a.podsOf(target.Name, func(pod *corev1.Pod) bool { return c.originals[pod.UID] })
-		if !c.handedBack && r.edited && leftHeld(r.Status.Message, target.TargetRef) {
+		left := a.podsOf(target.Name, func(pod *corev1.Pod) bool { return c.originals[pod.UID] && !a.deeds.wasDown[pod.Spec.NodeName] })
+		if !c.handedBack && r.edited && c.priorImage != "" && leftHeld(r.Status.Message, target.TargetRef) {
 			// An edit that comes once every pod is done is held. The success is then judged by what came before it.
 			c.handedBack, c.endImage, c.best = true, c.priorImage, c.priorBest
+		}
+		if !c.handedBack && (a.deeds.ruleCameLate || a.deeds.configChanged) && leftHeld(r.Status.Message, target.TargetRef) {
+			// So is a change that leaves the image as it is.
+			c.handedBack = true
 		}
 		switch image := string(target.Images[harness.Container]); {
 		case r.unsure:
@@ -176,7 +177,7 @@ func (a *auditor) needed(r *tracked, target api.Target, c course, status api.Tar
 	case len(target.Pods) > 0:
 		return 0
 	}
-	if tolerate := r.Spec.Strategy.Tolerate; tolerate != nil && tolerate.Pods != nil {
+	if tolerate := r.EffectiveStrategy().Tolerate; tolerate != nil && tolerate.Pods != nil {
 		return min(due, max(due-tolerate.Pods.IntValue(), 1))
 	}
 	return due

@@ -23,6 +23,8 @@ type Options struct {
 	Lanes    int
 	// MostPods is the greatest size of a workload.
 	MostPods int
+	// Webhook has the admission rules run as a webhook, as on Kubernetes 1.35.
+	Webhook bool
 	// Story, if not 0, is the only one to play, again and again.
 	Story int
 	// Patience is how long a story waits with nothing happening before it calls that stuck.

@@ -25,6 +25,7 @@ func init() {
 	flag.IntVar(&options.Releases, "soak.releases", 12, "how many releases to make")
 	flag.IntVar(&options.Lanes, "soak.lanes", 4, "how many stories to play at once")
 	flag.IntVar(&options.MostPods, "soak.pods", 7, "the greatest size of a workload")
+	flag.BoolVar(&options.Webhook, "soak.webhook", false, "run the admission rules as a webhook")
 	flag.IntVar(&options.Story, "soak.story", 0, "the only story to play")
 	flag.DurationVar(&options.Patience, "soak.patience", 3*time.Minute, "how long to wait before calling anything stuck")
 	flag.StringVar(&options.Transcripts, "soak.transcripts", "", "a directory for the whole record of each story with a finding")

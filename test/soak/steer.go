@@ -16,30 +16,22 @@ import (
 	"github.com/kiln-operator/kiln/test/harness/record"
 )
 
+// releaseName is that of the latest release that the story itself has made.
+func (s *story) releaseName() string { return fmt.Sprintf("r%02d", s.releases) }
+
 func (s *story) release(ctx context.Context, spec api.BatchReleaseSpec) error {
 	s.releases++
-	r := &api.BatchRelease{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: fmt.Sprintf("r%02d", s.releases)}, Spec: spec}
-	text, err := json.Marshal(spec)
-	if err != nil {
-		return err
+	if s.remote {
+		setCluster(&spec, otherCluster)
 	}
-	s.note("release %s: %s", r.Name, text)
+	s.note("release %s: %s", s.releaseName(), asJSON(spec))
+	return s.createRelease(ctx, &api.BatchRelease{ObjectMeta: s.meta(s.releaseName()), Spec: spec})
+}
+
+// createRelease returns once the record has the release.
+func (s *story) createRelease(ctx context.Context, r *api.BatchRelease) error {
 	if err := s.call(ctx, func() error { return s.client.Create(ctx, r) }); err != nil {
 		return err
-	}
-	s.report.add(releasesMade, 1)
-	s.report.count("actions", spec.Action)
-	s.report.count("styles", spec.Strategy.Style)
-	for _, w := range s.workloads {
-		if slices.ContainsFunc(spec.Targets, func(t api.Target) bool { return t.Name == w.name }) {
-			s.report.count("targets", w.kind)
-		}
-	}
-	if len(spec.Targets) > 1 {
-		s.report.count("releases", "with several targets")
-	}
-	if deferred := spec.Strategy.DeferTraffic; deferred != nil && *deferred {
-		s.report.count("releases", "with deferred traffic")
 	}
 	return s.await(ctx, 5, func() string {
 		if !slices.ContainsFunc(s.recorder.Cached(record.Releases), func(seen metav1.Object) bool { return seen.GetUID() == r.UID }) {
@@ -57,7 +49,7 @@ func (s *story) seeOut(ctx context.Context, interferences int) error {
 		var waiting *api.BatchRelease
 		events := s.between(0, 25)
 		err := s.await(ctx, 5, func() string {
-			open = slices.DeleteFunc(only[*api.BatchRelease](s.recorder.Cached(record.Releases)), over)
+			open = s.open()
 			if i := slices.IndexFunc(open, s.awaitsPerson); i >= 0 {
 				waiting = open[i]
 			}
@@ -81,12 +73,18 @@ func (s *story) seeOut(ctx context.Context, interferences int) error {
 	}
 }
 
+// open lists the releases that are not over.
+func (s *story) open() []*api.BatchRelease {
+	return slices.DeleteFunc(only[*api.BatchRelease](s.recorder.Cached(record.Releases)), over)
+}
+
 // over reports whether a release has finished, and is free to be deleted.
 func over(r *api.BatchRelease) bool { return r.Finished() && len(r.Finalizers) == 0 }
 
 func (s *story) awaitsPerson(r *api.BatchRelease) bool {
+	waiting := meta.FindStatusCondition(r.Status.Conditions, api.ConditionWaiting)
 	return r.Status.ObservedGeneration >= max(r.Generation, s.steered[r.Name]) && r.Spec.Cancel != api.CancelStop &&
-		meta.IsStatusConditionTrue(r.Status.Conditions, api.ConditionWaiting)
+		waiting != nil && waiting.Status == metav1.ConditionTrue && waiting.Reason != api.ReasonFrozen
 }
 
 // answer does one of the things that a waiting release asks for.
@@ -101,17 +99,13 @@ func (s *story) answer(ctx context.Context, r *api.BatchRelease) error {
 		return s.steer(ctx, r, "approve", fmt.Sprintf("approved: {batch: %d, gate: %s}", gate.Batch, gate.Gate))
 	case reason == api.ReasonApproval:
 		return s.steer(ctx, r, "approve", fmt.Sprintf("approved: {batch: %d, gate: null}", gate.Batch))
-	case meta.FindStatusCondition(r.Status.Conditions, api.ConditionStalled).Reason == api.ReasonBlocked:
+	case blocked(r):
 		// It has no failed batch to retry or skip.
 		return s.cancel(ctx, r)
 	case r.Spec.Retries < 2 && s.chance(30):
 		return s.retry(ctx, r)
 	case !slices.Contains(r.Spec.Skip, batch) && s.chance(40):
-		skip, err := json.Marshal(append(slices.Clone(r.Spec.Skip), batch))
-		if err != nil {
-			return err
-		}
-		return s.steer(ctx, r, "skip", "skip: "+string(skip))
+		return s.steer(ctx, r, "skip", "skip: "+asJSON(append(slices.Clone(r.Spec.Skip), batch)))
 	}
 	return s.cancel(ctx, r)
 }
@@ -164,4 +158,9 @@ func (s *story) delete(ctx context.Context, r *api.BatchRelease) error {
 	s.note("delete %s", r.Name)
 	s.report.count("steering", "delete")
 	return client.IgnoreNotFound(s.call(ctx, func() error { return s.client.Delete(ctx, r.DeepCopy()) }))
+}
+
+func asJSON[T any](value T) string {
+	text, _ := json.Marshal(value) // The API's types always can be.
+	return string(text)
 }

@@ -30,10 +30,18 @@ func (s *story) takeStock(ctx context.Context) error {
 		} else {
 			err = s.checkHandedBack(ctx, w)
 		}
+		if err == nil {
+			err = s.checkRejected(ctx, w, events)
+		}
 		if err != nil {
 			return err
 		}
-		if err := s.await(ctx, 3, func() string { return s.unsettled(w) }); err != nil {
+	}
+	if err := s.awaitSettled(ctx); err != nil {
+		return err
+	}
+	if s.config {
+		if err := s.checkConfig(ctx, !slices.ContainsFunc(events, wentWrong)); err != nil {
 			return err
 		}
 	}
@@ -53,6 +61,22 @@ func (s *story) takeStock(ctx context.Context) error {
 	return nil
 }
 
+// wentWrong reports whether an event is of a release that ends without success.
+func wentWrong(event record.Event) bool {
+	r, ok := event.Object.(*api.BatchRelease)
+	return ok && (event.Unsure || r.Status.Ending != nil && r.Status.Ending.Result != api.ResultSucceeded && r.Status.Ending.Result != api.ResultSuperseded)
+}
+
+// awaitSettled waits until the workloads have their pods, and the routes are as they were written.
+func (s *story) awaitSettled(ctx context.Context) error {
+	for _, w := range s.existing() {
+		if err := s.await(ctx, 3, func() string { return s.unsettled(w) }); err != nil {
+			return err
+		}
+	}
+	return s.await(ctx, 4, s.routeTraces)
+}
+
 // unsettled says what a workload that no release drives still lacks.
 func (s *story) unsettled(w *workload) string {
 	now, pods := s.cached(w), s.pods(w)
@@ -63,7 +87,8 @@ func (s *story) unsettled(w *workload) string {
 	}
 	image, held := imageOf(now.Spec.Template.Spec), now.Hold() == api.HoldHeld
 	ready := len(slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool {
-		return !record.Serving(pod) || !held && imageOf(pod.Spec) != image
+		// Under OnDelete, nothing replaces the pod of a node that was down during the release.
+		return !record.Serving(pod) || !held && imageOf(pod.Spec) != image && !(w.has("OnDelete") && s.deeds.wasDown[pod.Spec.NodeName])
 	}))
 	switch {
 	case !healthy(image) || held && s.everAiled || held && slices.ContainsFunc(pods, harness.WaitsForTraffic):
@@ -101,7 +126,7 @@ func (s *story) checkHeld(ctx context.Context, w *workload, events []record.Even
 			stated = stated || targeted && (event.Unsure && event.Deleted || object.Finished() && strings.Contains(object.Status.Message, " held"))
 		}
 	}
-	if !stated {
+	if !stated && !slices.ContainsFunc(s.policyStatus.Workloads, func(status api.WorkloadStatus) bool { return status.Name == w.name }) {
 		return s.broke(5, "%s is left held, and no release says so", w.ref())
 	}
 	s.report.count("workloads found", "held for a stated reason")
@@ -114,7 +139,7 @@ func mayHaveGivenUp(events []record.Event, name string) bool {
 	for _, event := range slices.Backward(events) {
 		if r, ok := event.Object.(*api.BatchRelease); ok && r.Name == name {
 			stopped := r.Spec.Cancel == api.CancelStop || r.DeletionTimestamp != nil || r.Status.Result == api.ResultSuperseded
-			return stopped && r.Spec.Strategy.Deadline == shortDeadline
+			return stopped && r.EffectiveStrategy().Deadline == shortDeadline
 		}
 	}
 	return false
@@ -137,8 +162,17 @@ func (s *story) checkHandedBack(ctx context.Context, w *workload) error {
 			return err
 		}
 	}
-	traces := slices.DeleteFunc(harness.MarksOn(now), func(mark string) bool { return w.watching && strings.HasSuffix(mark, "hold=watching") })
-	if w.watching && now.GetLabels()[api.LabelHold] != string(api.HoldWatching) {
+	// The policy has had a status once it is in force.
+	var own []string
+	if s.policyStatus.Watched > 0 {
+		own = []string{api.LabelHold, api.LabelPolicy, api.LabelHasConfigCopies}
+	} else if w.watching {
+		own = []string{api.LabelHold}
+	}
+	traces := slices.DeleteFunc(harness.MarksOn(now), func(mark string) bool {
+		return slices.ContainsFunc(own, func(label string) bool { return strings.Contains(mark, " label "+label+"=") })
+	})
+	if len(own) > 0 && now.GetLabels()[api.LabelHold] != string(api.HoldWatching) {
 		traces = append(traces, "it has lost its own label hold=watching")
 	}
 	if slices.ContainsFunc(now.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return e.Manager == api.FieldManager }) {
@@ -152,7 +186,8 @@ func (s *story) checkHandedBack(ctx context.Context, w *workload) error {
 	}
 	for _, set := range s.recorder.Cached(record.ReplicaSets) {
 		if metav1.IsControlledBy(set, now) {
-			traces = append(traces, harness.MarksOn(set)...)
+			// A set has the labels of its pod template.
+			traces = append(traces, slices.DeleteFunc(harness.MarksOn(set), func(mark string) bool { return s.config && strings.Contains(mark, api.LabelConfig+"=") })...)
 		}
 	}
 	if slices.ContainsFunc(s.recorder.Cached(record.Deployments), func(d metav1.Object) bool { return d.GetName() == w.name+"-kiln-canary" }) {
@@ -192,5 +227,8 @@ func (s *story) events(ctx context.Context) (events []record.Event, err error) {
 		events, err = s.recorder.Events(ctx)
 		return err
 	})
+	if s.remote {
+		asIfLocal(events)
+	}
 	return events, err
 }

@@ -14,23 +14,42 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
+	"github.com/kiln-operator/kiln/test/harness/gateway"
 	"github.com/kiln-operator/kiln/test/harness/promise"
 	"github.com/kiln-operator/kiln/test/harness/record"
+	"github.com/kiln-operator/kiln/test/harness/relay"
 )
 
 // roundsPerStory is how often a story makes a release, sees it and its successors out, and takes stock.
 const roundsPerStory = 4
 
+// storyLabel is on a story's cluster-wide objects.
+const storyLabel = "story"
+
 // A story is one namespace's workloads and what happens to them. It is for one goroutine.
 type story struct {
 	*rig
 	dice
+	setting
 	number    int
 	namespace string
 	recorder  *record.Recorder
 	workloads []*workload
 
-	images, releases int
+	// nodes are those of the setting ownNodes. relay and gateway are nil unless the setting needs them.
+	nodes   []string
+	relay   *relay.Relay
+	gateway *gateway.Controller
+	// frozenBy names the freeze that is in force, if one is.
+	frozenBy string
+	// policyStatus is as it was when the policy last came to rest.
+	policyStatus api.ReleasePolicyStatus
+	// copies has the value of each ConfigMap that has been seen.
+	copies map[string]string
+	// counted has the releases that the report knows of.
+	counted map[types.UID]bool
+
+	images, releases, configs int
 	// ailing means that a bad image may be in play, and everAiled that one is in a workload's history.
 	ailing, everAiled bool
 	// steered has the generation to which the story last brought each release.
@@ -51,20 +70,25 @@ type deeds struct {
 	resizes, edits map[uint64]bool
 	// fewestNodes is the least number of nodes that each DaemonSet has had in this round.
 	fewestNodes map[string]int
+	// wasDown has the nodes of DaemonSets that have been down, and restored the workloads that were deleted and restored.
+	wasDown, restored map[string]bool
+	// ruleCameLate means that the other rule began to change templates when the workloads existed already.
+	ruleCameLate, configChanged bool
 }
 
 func newDeeds() deeds {
 	return deeds{
 		removed: map[types.UID]bool{}, lostNodes: map[string]uint64{},
-		resizes: map[uint64]bool{}, edits: map[uint64]bool{}, fewestNodes: map[string]int{},
+		resizes: map[uint64]bool{}, edits: map[uint64]bool{}, fewestNodes: map[string]int{}, wasDown: map[string]bool{}, restored: map[string]bool{},
 	}
 }
 
 func newStory(r *rig, serial int) *story {
 	number := cmp.Or(r.Story, serial)
+	d := newDice(r.Seed, uint64(number))
 	return &story{
-		rig: r, dice: newDice(r.Seed, uint64(number)), number: number, namespace: fmt.Sprintf("soak-%04d", serial), steered: map[string]int64{},
-		deeds: newDeeds(),
+		rig: r, dice: d, setting: drawSetting(d), number: number, namespace: fmt.Sprintf("soak-%04d", serial), steered: map[string]int64{},
+		deeds: newDeeds(), copies: map[string]string{}, counted: map[types.UID]bool{},
 	}
 }
 
@@ -92,37 +116,57 @@ func (s *story) play(ctx context.Context) {
 }
 
 func (s *story) setUp(ctx context.Context) error {
-	err := s.call(ctx, func() (err error) {
-		for _, object := range []client.Object{
-			&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}},
-			&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: "default"}},
-		} {
-			if err := client.IgnoreAlreadyExists(s.client.Create(ctx, object)); err != nil {
-				return err
-			}
-		}
-		s.recorder, err = record.Start(ctx, s.sandbox.Config, s.namespace)
-		return err
-	})
-	if err != nil {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.namespace, Labels: map[string]string{otherRuleLabel: fmt.Sprint(s.otherRule)}}}
+	err := s.add(ctx, namespace, &corev1.ServiceAccount{ObjectMeta: s.meta("default")})
+	if err == nil {
+		err = s.call(ctx, func() (err error) {
+			s.recorder, err = record.Start(ctx, s.sandbox.Config, s.namespace)
+			return err
+		})
+	}
+	if err == nil {
+		err = s.prepare(ctx)
+	}
+	for i, count := 0, pick(s.dice, 1, 1, 1, 2, 2, 3); i < count && err == nil; i++ {
+		err = s.addWorkload(ctx, string(rune('a'+i)))
+	}
+	if err == nil {
+		err = s.takeStock(ctx)
+	}
+	if err != nil || s.policy == "" {
 		return err
 	}
-	for i := range pick(s.dice, 1, 1, 1, 2, 2, 3) {
-		w := &workload{shape: pick(s.dice, shapes...), name: string(rune('a' + i))}
-		w.pool, w.client = s.namespace+"-"+w.name, s.dynamic.Resource(w.kind.Resource).Namespace(s.namespace)
-		s.workloads = append(s.workloads, w)
-		if i == 0 && !w.kind.PerNode() && s.chance(35) {
-			s.note("%s (%s) is left for a release to create", w.ref(), w.settings)
-		} else if err := s.create(ctx, w); err != nil {
-			return err
-		}
+	if err := s.putPolicy(ctx, plainStrategy()); err != nil {
+		return err
+	}
+	if err := s.followPolicy(ctx, 0); err != nil {
+		return err
 	}
 	return s.takeStock(ctx)
 }
 
+func (s *story) addWorkload(ctx context.Context, name string) error {
+	w := &workload{shape: pick(s.dice, shapes...), setting: s.setting, name: name}
+	w.client = s.dynamic.Resource(w.kind.Resource).Namespace(s.namespace)
+	if w.kind.PerNode() {
+		w.pool = s.namespace + "-" + name
+	} else if s.ownNodes {
+		w.pool = s.namespace
+	}
+	s.workloads = append(s.workloads, w)
+	if err := s.surround(ctx, w); err != nil {
+		return err
+	}
+	if len(s.workloads) == 1 && !w.kind.PerNode() && s.policy == "" && s.chance(35) {
+		s.note("%s (%s) is left for a release to create", w.ref(), w.settings)
+		return nil
+	}
+	return s.create(ctx, w)
+}
+
 func (s *story) create(ctx context.Context, w *workload) error {
 	size := s.between(2, s.MostPods-1)
-	w.watching = s.chance(20)
+	w.watching = s.chance(20) && s.policy == ""
 	s.note("create %s (%s) with %d pods, watching=%t", w.ref(), w.settings, size, w.watching)
 	if w.kind.PerNode() {
 		if err := s.setNodes(ctx, w, size); err != nil {
@@ -140,19 +184,55 @@ func (s *story) create(ctx context.Context, w *workload) error {
 }
 
 func (s *story) round(ctx context.Context) (err error) {
+	switch roll := s.IntN(100); {
+	case s.policy != "" && roll < 70:
+		if err = s.changeUnderPolicy(ctx); err == nil {
+			err = s.followPolicy(ctx, s.between(0, 5))
+		}
+	case s.policy == "" && roll < 8 && s.sound():
+		err = s.releaseOneBadImage(ctx)
+	case s.policy == "" && roll < 18 && s.sound():
+		err = s.releaseIntoObstacle(ctx)
+	default:
+		err = s.releaseByHand(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return s.takeStock(ctx)
+}
+
+func (s *story) releaseByHand(ctx context.Context) (err error) {
 	var spec api.BatchReleaseSpec
 	if first := s.workloads[0]; s.cached(first) != nil {
 		spec = s.drawRelease()
 	} else if spec, err = s.drawCreate(first); err != nil {
 		return err
 	}
-	if err := s.release(ctx, spec); err != nil {
+	if spec.Action != api.ActionScale && s.chance(10) {
+		spec.ClassName = api.ObjectName(fmt.Sprint(s.namespace, "-", s.releases))
+		s.note("class %s: %s", spec.ClassName, asJSON(spec.Strategy))
+		if err := s.putClass(ctx, string(spec.ClassName), spec.Strategy); err != nil {
+			return err
+		}
+		spec.Strategy = api.Strategy{}
+	}
+	if err := s.run(ctx, spec, s.between(0, 5)); err != nil || s.policy != "" || !s.chance(8) {
 		return err
 	}
-	if err := s.seeOut(ctx, s.between(0, 5)); err != nil {
-		return err
+	return s.restoreRelease(ctx)
+}
+
+// run makes a release, and sees out all that follows from it.
+func (s *story) run(ctx context.Context, spec api.BatchReleaseSpec, interferences int) error {
+	err := s.release(ctx, spec)
+	if err == nil {
+		err = s.seeOut(ctx, interferences)
 	}
-	return s.takeStock(ctx)
+	if err == nil && s.policy != "" {
+		err = s.followPolicy(ctx, 0)
+	}
+	return err
 }
 
 // recover shows that one plain release brings a workload back from whatever the story has left it in.
@@ -161,10 +241,12 @@ func (s *story) recover(ctx context.Context) error {
 		if !s.midway(w) && healthy(imageOf(s.cached(w).Spec.Template.Spec)) {
 			continue
 		}
-		if err := s.release(ctx, s.plainUpdate(w)); err != nil {
-			return err
+		if s.policy != "" {
+			if err := s.putPolicy(ctx, plainStrategy()); err != nil {
+				return err
+			}
 		}
-		if err := s.seeOut(ctx, 0); err != nil {
+		if err := s.run(ctx, s.plainUpdate(w), 0); err != nil {
 			return err
 		}
 		if err := s.takeStock(ctx); err != nil {
@@ -180,12 +262,17 @@ func (s *story) recover(ctx context.Context) error {
 // tearDown leaves the namespace, which costs more to delete than all that is in it.
 func (s *story) tearDown(ctx context.Context) error {
 	var errs []error
-	for _, w := range s.workloads {
-		errs = append(errs, client.IgnoreNotFound(w.client.Delete(ctx, w.name, metav1.DeleteOptions{})))
-		for _, node := range w.nodes {
-			errs = append(errs, client.IgnoreNotFound(s.sandbox.RemoveNode(ctx, node)))
-		}
+	nodes, own := s.nodes, client.MatchingLabels{storyLabel: s.namespace}
+	if s.policy != "" {
+		errs = append(errs, s.client.DeleteAllOf(ctx, &api.ClusterReleasePolicy{}, own), client.IgnoreNotFound(s.client.Delete(ctx, s.releasePolicy())))
 	}
+	for _, w := range s.workloads {
+		errs, nodes = append(errs, client.IgnoreNotFound(w.client.Delete(ctx, w.name, metav1.DeleteOptions{}))), slices.Concat(nodes, w.nodes)
+	}
+	for _, node := range nodes {
+		errs = append(errs, client.IgnoreNotFound(s.sandbox.RemoveNode(ctx, node)))
+	}
+	errs = append(errs, s.client.DeleteAllOf(ctx, &api.ReleaseClass{}, own))
 	return errors.Join(append(errs, s.client.DeleteAllOf(ctx, &api.BatchRelease{}, client.InNamespace(s.namespace)))...)
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/test/harness"
@@ -41,6 +42,34 @@ func (s *story) now() (version uint64) {
 		}
 	}
 	return version
+}
+
+// countReleases reports those that are new in the record, whoever made them. A restored one is no new release.
+func (s *story) countReleases(events []record.Event) {
+	for _, event := range slices.Backward(events) {
+		r, ok := event.Object.(*api.BatchRelease)
+		if !ok || s.counted[r.UID] || r.Restored() {
+			continue
+		}
+		s.counted[r.UID] = true
+		strategy := r.EffectiveStrategy()
+		s.report.add(releasesMade, 1)
+		s.report.count("actions", r.Spec.Action)
+		s.report.count("styles", strategy.Style)
+		for _, w := range s.workloads {
+			if slices.ContainsFunc(r.Spec.Targets, func(t api.Target) bool { return t.Name == w.name }) {
+				s.report.count("targets", w.kind)
+			}
+		}
+		for what, is := range map[string]bool{
+			"with several targets": len(r.Spec.Targets) > 1, "with deferred traffic": ptr.Deref(r.Status.DeferTraffic, false), "with routing": strategy.Routing != nil,
+			"with a class": r.Status.Class != nil, "of a policy": r.Labels[api.LabelPolicy] != "", "in another cluster": s.remote,
+		} {
+			if is {
+				s.report.count("releases", what)
+			}
+		}
+	}
 }
 
 // conclude counts what the story's record has, and reports the first thing that went wrong, if anything did.
@@ -89,6 +118,9 @@ func (s *story) tally(events []record.Event) {
 		}
 		ended[r.UID] = true
 		s.report.count("results", cmp.Or(string(r.Status.Result), "deleted with none seen"))
+		if ending := r.Status.Ending; ending != nil && ending.Reason == api.ReasonRefused {
+			s.report.count("refusals", deserved.FindString(ending.Message))
+		}
 	}
 }
 

@@ -15,6 +15,8 @@ const (
 	pathFail = "/fail"
 	// pathSlow passes when it is asked for the second time.
 	pathSlow = "/slow"
+	// pathBroken does too, and gives a broken answer the first time.
+	pathBroken = "/broken"
 )
 
 func startWebhook(report *Report) *httptest.Server {
@@ -36,6 +38,9 @@ func startWebhook(report *Report) *httptest.Server {
 		reply := webhook.Reply{Status: webhook.StatusOK}
 		if _, again := asked.LoadOrStore(q, true); r.URL.Path == pathSlow && !again {
 			reply.Status = webhook.StatusProcessing
+		} else if r.URL.Path == pathBroken && !again {
+			http.Error(w, "meant to be broken", http.StatusBadGateway)
+			return
 		} else if r.URL.Path == pathFail {
 			reply = webhook.Reply{Status: webhook.StatusError, Message: "meant to fail"}
 		}

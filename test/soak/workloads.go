@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -63,9 +64,13 @@ func (s shape) ordered() bool { return s.kind.Kind == "StatefulSet" && !s.has("P
 // replacesWithNewest reports whether a removed pod comes back on the template, whatever the hold.
 func (s shape) replacesWithNewest() bool { return s.kind.PerNode() || s.has("OnDelete") }
 
+func (s shape) routable() bool { return !s.replacesWithNewest() }
+
 // A workload is one of a story's, as its user knows it.
 type workload struct {
 	shape
+	setting setting
+	// pool is that of its nodes, if it has its own.
 	name, pool string
 	client     dynamic.ResourceInterface
 	// watching means that its manifest has the label that holds the next change.
@@ -85,21 +90,26 @@ func (w *workload) ref() api.TargetRef {
 	return api.TargetRef{APIVersion: w.kind.Resource.GroupVersion().String(), Kind: w.kind.Kind, Name: w.name}
 }
 
+func (w *workload) selector() *metav1.LabelSelector {
+	return &metav1.LabelSelector{MatchLabels: map[string]string{"app": w.name}}
+}
+
 func (w *workload) template(image string) corev1.PodTemplateSpec {
 	template := corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": w.name}},
+		ObjectMeta: metav1.ObjectMeta{Labels: w.selector().MatchLabels},
 		Spec: corev1.PodSpec{
 			Containers: []corev1.Container{{Name: harness.Container, Image: image}}, AutomountServiceAccountToken: new(false),
 		},
 	}
-	if w.kind.PerNode() {
+	if w.pool != "" {
 		sandbox.UsePool(&template.Spec, w.pool)
 	}
+	w.setting.adapt(&template.Spec)
 	return template
 }
 
 func (w *workload) spec(template corev1.PodTemplateSpec, size int) ([]byte, error) {
-	spec := record.WorkloadSpec{Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": w.name}}, Template: template}
+	spec := record.WorkloadSpec{Selector: w.selector(), Template: template}
 	if !w.kind.PerNode() {
 		spec.Replicas = new(int32(size))
 	}
@@ -148,7 +158,8 @@ func typed(raw *unstructured.Unstructured) (*record.Workload, error) {
 
 func imageOf(spec corev1.PodSpec) string { return spec.Containers[0].Image }
 
-// healthy reports whether the pods of an image become ready.
+// healthy reports whether the pods of an image become ready, and in the end stay so.
 func healthy(image string) bool {
-	return strings.HasPrefix(image, "app:") || strings.HasPrefix(image, "slow:")
+	name, _, _ := strings.Cut(image, ":")
+	return slices.Contains([]string{"app", "slow", "pullretry", "oomonce"}, name)
 }
