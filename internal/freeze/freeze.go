@@ -11,6 +11,7 @@ import (
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/phrase"
+	"github.com/kiln-operator/kiln/internal/release/clock"
 	"github.com/kiln-operator/kiln/internal/schedule"
 )
 
@@ -22,24 +23,39 @@ type Period struct {
 	// Invalid says why the windows cannot be read. The freeze is then active: its author meant to stop releases at some time,
 	// and this may be it.
 	Invalid error
-	// lookAgain is no later than the end of windows that overlap for longer than Until can tell.
+	// lookAgain is the end of the window that is open now. It stands in for an Until that is too far off to be worked out,
+	// as with windows that open every minute of a month.
 	lookAgain time.Time
 }
 
 // PeriodOf works out a freeze's period.
-func PeriodOf(spec api.ReleaseFreezeSpec, now time.Time) (p Period) {
-	if len(spec.Windows) > 0 {
-		windows, err := schedule.ParseField("windows", spec.Windows)
-		if err != nil {
-			return Period{Active: true, Invalid: err}
-		}
-		open, changes := windows.At(now)
-		if !open {
-			p.From = changes
-		}
-		p.Active, p.Until, p.lookAgain = open, windows.Closes(cmp.Or(p.From, now)), changes
-		return p
+func PeriodOf(spec api.ReleaseFreezeSpec, now time.Time) Period {
+	p, windows := periodSoFar(spec, now)
+	if len(spec.Windows) > 0 && !p.Active {
+		p.Until = windows.Closes(p.From)
 	}
+	return p
+}
+
+// periodSoFar is PeriodOf without the end of windows that have yet to open. Finding that can take thousands of steps, and
+// Active, which runs in every pass of a release, does not need it.
+func periodSoFar(spec api.ReleaseFreezeSpec, now time.Time) (Period, schedule.Schedule) {
+	if len(spec.Windows) == 0 {
+		return fixedPeriod(spec, now), schedule.Schedule{}
+	}
+	windows, err := schedule.ParseField("windows", spec.Windows)
+	if err != nil {
+		return Period{Active: true, Invalid: err}, windows
+	}
+	open, changes := windows.At(now)
+	if !open {
+		return Period{From: changes}, windows
+	}
+	return Period{Active: true, Until: windows.Closes(now), lookAgain: changes}, windows
+}
+
+// fixedPeriod is the period of a freeze that has no windows.
+func fixedPeriod(spec api.ReleaseFreezeSpec, now time.Time) (p Period) {
 	if spec.Until != nil && !now.Before(spec.Until.Time) {
 		return p
 	}
@@ -68,11 +84,10 @@ func Covering(all []api.ReleaseFreeze, namespace map[string]string, workloads []
 
 // Active returns the active freeze that ends last, or nil, and when one of them next begins or ends.
 func Active(freezes []*api.ReleaseFreeze, now time.Time) (last *api.ActiveFreeze, changes time.Time) {
+	c := clock.Clock{Now: now}
 	for _, f := range freezes {
-		p := PeriodOf(f.Spec, now)
-		if at := p.Changes(); changes.IsZero() || !at.IsZero() && at.Before(changes) {
-			changes = at
-		}
+		p, _ := periodSoFar(f.Spec, now)
+		c.WakeAt(p.Changes())
 		if !p.Active {
 			continue
 		}
@@ -84,7 +99,7 @@ func Active(freezes []*api.ReleaseFreeze, now time.Time) (last *api.ActiveFreeze
 			last = this
 		}
 	}
-	return last, changes
+	return last, c.Wake
 }
 
 func endOf(f *api.ActiveFreeze) time.Time {

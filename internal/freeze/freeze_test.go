@@ -66,6 +66,13 @@ func TestAReleaseNamesTheFreezeThatEndsLast(t *testing.T) {
 	g.Expect(active).To(BeNil())
 }
 
+func TestAReleaseWakesWhenTheNextWindowOpens(t *testing.T) {
+	g := NewWithT(t)
+	active, changes := freeze.Active([]*api.ReleaseFreeze{named("weekend", `windows: [{cron: "* * * * SAT,SUN", duration: 1m}]`)}, now)
+	g.Expect(active).To(BeNil())
+	g.Expect(changes).To(BeTemporally("==", time.Date(2030, 1, 5, 0, 0, 0, 0, time.UTC)))
+}
+
 func TestCovering(t *testing.T) {
 	all := []api.ReleaseFreeze{
 		*named("all", ""), *named("prod", "namespaceSelector: {matchLabels: {env: prod}}"), *named("test", "namespaceSelector: {matchLabels: {env: test}}"),

@@ -50,8 +50,8 @@ func (s Schedule) At(now time.Time) (open bool, changes time.Time) {
 	return true, closes
 }
 
-// Closes is the first time from now on at which no window is open. It is zero if that takes more windows in a row
-// than a week has minutes, as with one that opens every hour for two.
+// Closes is the first time from now on at which no window is open. It goes from the end of one window to the next, and
+// returns zero after as many as a week has minutes: "0 * * * *" for 2h never closes, and "* * * 1 *" opens 44,640 times.
 func (s Schedule) Closes(now time.Time) time.Time {
 	for range 7 * 24 * 60 {
 		open, changes := s.At(now)
