@@ -67,7 +67,7 @@ func (c Class) Err() error {
 	return nil
 }
 
-// Describe sums up a strategy, as in "Batches of 1, 50% and the rest; 1 gate; checks errors, latency".
+// Describe sums up a strategy, as in "Batches of 1, 50% and the rest; 1 gate; 2 checks".
 func Describe(s api.Strategy) string {
 	var sizes []string
 	gates := 0

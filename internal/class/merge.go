@@ -111,7 +111,8 @@ func keepGates(s *api.Strategy, own api.Strategy) {
 	for _, batch := range own.Batches[min(len(s.Batches), len(own.Batches)):] {
 		add(&rest.Gates, batch.Gates)
 	}
-	if add(&rest.Gates, ownRest.Gates); len(rest.Gates) > 0 {
+	add(&rest.Gates, ownRest.Gates)
+	if len(rest.Gates) > 0 {
 		s.Rest = rest
 	}
 }

@@ -3,6 +3,8 @@ package class
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/phrase"
 	"github.com/kiln-operator/kiln/internal/releasestatus"
@@ -23,9 +25,8 @@ func Status(rc *api.ReleaseClass, judged Class, missing string, now time.Time) a
 		reason, message, stalled = api.ReasonInvalidStrategy, "Changes that use the class are held: "+judged.Invalid, true
 	case missing != "":
 		reason, message = api.ReasonMissingDependency, missing
-		for _, was := range rc.Status.Conditions {
-			stalled = stalled || was.Type == api.ConditionReady && was.Reason == reason && now.Sub(was.LastTransitionTime.Time) >= dependencyGrace
-		}
+		was := meta.FindStatusCondition(rc.Status.Conditions, api.ConditionReady)
+		stalled = was != nil && was.Reason == reason && now.Sub(was.LastTransitionTime.Time) >= dependencyGrace
 	}
 	status.ObservedGeneration, status.Message = rc.Generation, phrase.Clip(message, api.MaxMessageLength)
 	set := releasestatus.ConditionSetter(&status.Conditions, rc.Generation, status.Message, now)

@@ -74,9 +74,8 @@ func newReport(crp *api.ClusterReleasePolicy, seen Observation, now time.Time) *
 
 // overdue reports whether the grace is over. An operator that has restarted takes the status's word for it.
 func (r *report) overdue(reason string, since time.Time) bool {
-	was := meta.FindStatusCondition(r.crp.Status.Conditions, api.ConditionStalled)
-	return meta.IsStatusConditionTrue(r.crp.Status.Conditions, api.ConditionStalled) && was.Reason == reason && was.ObservedGeneration == r.crp.Generation ||
-		r.clock.Reached(since.Add(grace))
+	was := releasestatus.TrueCondition(r.crp.Status.Conditions, api.ConditionStalled)
+	return was != nil && was.Reason == reason && was.ObservedGeneration == r.crp.Generation || r.clock.Reached(since.Add(grace))
 }
 
 func (r *report) addGap(namespace string, g gap) {
@@ -169,7 +168,8 @@ func (r *report) finish() (api.ClusterReleasePolicyStatus, time.Time) {
 	slices.SortStableFunc(r.entries, func(a, b entry) int { return cmp.Compare(b.severity, a.severity) })
 	counts := map[severity]int32{}
 	for _, e := range r.entries {
-		if counts[e.severity]++; len(s.Policies) < api.MaxListedNamespaces {
+		counts[e.severity]++
+		if len(s.Policies) < api.MaxListedNamespaces {
 			s.Policies = append(s.Policies, e.ManagedPolicyStatus)
 		}
 	}

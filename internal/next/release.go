@@ -81,12 +81,16 @@ func afterRelease(br *api.BatchRelease, scope Scope) []api.NextStep {
 	if byName {
 		subject = br.Name
 	}
-	start := scope.step(api.VerbStart, "start", subject, firstBatches)
-	if br.Labels[api.LabelPolicy] != "" {
-		// With no flag, it takes the policy's batches and gates.
-		start = scope.step(api.VerbStart, "start", subject)
+	return []api.NextStep{scope.start(subject, br.Labels), scope.step(api.VerbRollback, "rollback", subject)}
+}
+
+// start suggests a release. labels are those of the workload, or of its last release. Under a policy the command needs no
+// flag, and takes the policy's batches and gates.
+func (s Scope) start(subject string, labels map[string]string) api.NextStep {
+	if labels[api.LabelPolicy] != "" {
+		return s.step(api.VerbStart, "start", subject)
 	}
-	return []api.NextStep{start, scope.step(api.VerbRollback, "rollback", subject)}
+	return s.step(api.VerbStart, "start", subject, firstBatches)
 }
 
 // firstBatches keeps a suggested release from replacing every pod at once.

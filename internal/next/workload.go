@@ -39,10 +39,7 @@ func OfWorkload(policy *api.ReleasePolicy, w api.WorkloadStatus, labels map[stri
 
 // OfHeld is OfWorkload for a held workload that has no policy, or whose policy could not be read.
 func OfHeld(ref api.TargetRef, state api.WorkloadState, labels map[string]string, scope Scope) []api.NextStep {
-	start := scope.step(api.VerbStart, "start", ref.String(), firstBatches)
-	if labels[api.LabelPolicy] != "" {
-		start = scope.step(api.VerbStart, "start", ref.String())
-	}
+	start := scope.start(ref.String(), labels)
 	if state == api.WorkloadBypassed {
 		return []api.NextStep{start}
 	}

@@ -22,8 +22,8 @@ import (
 
 const (
 	firstRetry, slowestRetry = time.Second, 45 * time.Second
-	// patience is how long after its event a notification is tried.
-	patience = 6 * time.Hour
+	// giveUpAfter is how long after its event a notification is tried.
+	giveUpAfter = 6 * time.Hour
 	// deletionGrace is how long a finished release that is being deleted is kept for its notifications. It is more
 	// than slowestRetry, so that a receiver that has been failing gets another attempt.
 	deletionGrace = time.Minute
@@ -84,7 +84,7 @@ func Decide(br *api.BatchRelease, after *api.BatchReleaseStatus, seen Observatio
 		case o.RetryTime != nil && !c.Reached(o.RetryTime.Time):
 		// The wait may have ended while the operator was down. The pass that finds out comes by itself.
 		case o.Pending[0].Event == api.NotifyWaiting && seen.Loading:
-		case slices.ContainsFunc(seen.Others, o.comesAfter) && !o.outstays(now):
+		case slices.ContainsFunc(seen.Others, o.comesAfter) && !o.delaysDeletion(now):
 			c.WakeAt(now.Add(turnInterval))
 		default:
 			delivery := Delivery{Receiver: receiver, SecretNamespace: br.Namespace, Notification: o.Pending[0], Attempt: AttemptOf(o.ReceiverStatus)}
@@ -160,15 +160,15 @@ func (o *outbox) expire() {
 	if o.RetryTime == nil {
 		return
 	}
-	o.drop(func(n api.Notification) bool { return o.RetryTime.After(n.Time.Add(patience)) },
-		fmt.Sprintf("not delivered within %s: %s", phrase.Duration(patience), o.Error))
-	if o.outstays(o.RetryTime.Time) {
+	o.drop(func(n api.Notification) bool { return o.RetryTime.After(n.Time.Add(giveUpAfter)) },
+		fmt.Sprintf("not delivered within %s: %s", phrase.Duration(giveUpAfter), o.Error))
+	if o.delaysDeletion(o.RetryTime.Time) {
 		o.drop(func(api.Notification) bool { return true }, "the release is being deleted: "+o.Error)
 	}
 }
 
-// outstays reports whether waiting until a time would keep a deleted release for too long.
-func (o *outbox) outstays(until time.Time) bool {
+// delaysDeletion reports whether waiting until a time would keep a deleted release for too long.
+func (o *outbox) delaysDeletion(until time.Time) bool {
 	deleted, finished := o.release.DeletionTimestamp, o.after.CompletionTime
 	return deleted != nil && finished != nil && until.After(clock.Latest(deleted.Time, finished.Time).Add(deletionGrace))
 }
@@ -198,7 +198,7 @@ func (o *outbox) comesAfter(other *api.BatchRelease) bool {
 		status, _ := StatusOf(other, r.Name)
 		// A release that no manager works on would never let its notifications go.
 		return pages(r) && r.SecretName == o.receiver.SecretName && slices.ContainsFunc(status.Pending, func(n api.Notification) bool {
-			return n.Time.Before(&o.Pending[0].Time) && o.now.Sub(n.Time.Time) < patience
+			return n.Time.Before(&o.Pending[0].Time) && o.now.Sub(n.Time.Time) < giveUpAfter
 		})
 	})
 }

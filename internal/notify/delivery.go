@@ -54,5 +54,5 @@ const (
 	Rejected
 )
 
-// LongestRetryAfter caps what a receiver can ask for. A notification does not wait even that long.
+// LongestRetryAfter caps what a receiver can ask for. A notification that would have to wait that long is dropped.
 const LongestRetryAfter = 24 * time.Hour

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
@@ -33,16 +32,14 @@ type wait struct {
 }
 
 func waitOf(s *api.BatchReleaseStatus) (w wait) {
-	reasonIfTrue := func(kind string) string {
-		if c := meta.FindStatusCondition(s.Conditions, kind); c != nil && c.Status == metav1.ConditionTrue {
-			return c.Reason
-		}
-		return ""
-	}
-	if w.reason = reasonIfTrue(api.ConditionWaiting); w.reason == "" {
+	waiting := releasestatus.TrueCondition(s.Conditions, api.ConditionWaiting)
+	if waiting == nil {
 		return w
 	}
-	w.stalled, w.ending = reasonIfTrue(api.ConditionStalled), s.Ending != nil
+	w.reason, w.ending = waiting.Reason, s.Ending != nil
+	if stalled := releasestatus.TrueCondition(s.Conditions, api.ConditionStalled); stalled != nil {
+		w.stalled = stalled.Reason
+	}
 	// A pause is the same one whichever gate the batch comes to meanwhile.
 	if s.WaitingFor != nil && w.reason == api.ReasonApproval {
 		w.gate = *s.WaitingFor

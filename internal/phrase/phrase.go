@@ -45,6 +45,14 @@ func FirstFew(all []string) string {
 	return text
 }
 
+// More counts the others after the one thing that a column has room for: " +2". It is empty if there are none.
+func More(others int) string {
+	if others <= 0 {
+		return ""
+	}
+	return fmt.Sprintf(" +%d", others)
+}
+
 // Duration prints a duration without its empty units: 10m, not 10m0s.
 func Duration(d time.Duration) string {
 	s := d.String()

@@ -11,6 +11,9 @@ import (
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 )
 
+// AnySize is larger than any workload.
+const AnySize = 1 << 20
+
 // Target is what the arithmetic needs to know of a workload.
 type Target struct {
 	Ref api.TargetRef
@@ -62,8 +65,8 @@ type Plan struct {
 	// picks has, for each listed batch, each target's entry in it, or nil.
 	picks  [][]*api.BatchTarget
 	listed []Batch
-	// partial says, for each target, that the last listed batch to move it does not mean to complete
-	// it: it neither says 100%, nor names the very size after an earlier batch.
+	// partial says, for each target, that the last listed batch to move it is not meant to complete it. Size 4: the
+	// batches "1, 100%" and "1, 4" are meant to. "1, 5", and "4" alone, only happen to take every pod.
 	partial []bool
 	// routed says, for each target, that its requests are split.
 	routed       []bool
@@ -176,7 +179,7 @@ func (p Plan) Asked(number int32, target int) *intstr.IntOrString {
 		return nil
 	}
 	listed := p.strategy.Batches[number-1]
-	return cmp.Or(own.Replicas, listed.Replicas, PodsForWeight(listed), &whole)
+	return cmp.Or(own.Replicas, listed.Replicas, podsForWeight(listed), &whole)
 }
 
 // First is the number of the first batch that moves a target, or one past the end if none does.

@@ -13,8 +13,8 @@ import (
 // Routed reports whether a target's requests are split, so that its steps have weights.
 func (p Plan) Routed(target int) bool { return p.routed[target] }
 
-// PodsForWeight is the replicas of a batch that gives only a weight, or nil if it has no weight.
-func PodsForWeight(listed api.Batch) *intstr.IntOrString {
+// podsForWeight is the replicas of a batch that gives only a weight, or nil if it has no weight.
+func podsForWeight(listed api.Batch) *intstr.IntOrString {
 	if listed.Weight == nil {
 		return nil
 	}
@@ -109,7 +109,7 @@ func WithoutRouting(strategy api.Strategy) api.Strategy {
 	strategy.Routing, strategy.Batches = nil, slices.Clone(strategy.Batches)
 	for i := range strategy.Batches {
 		batch := &strategy.Batches[i]
-		batch.Replicas = cmp.Or(batch.Replicas, PodsForWeight(*batch))
+		batch.Replicas = cmp.Or(batch.Replicas, podsForWeight(*batch))
 		batch.Weight, batch.Match, batch.Mirror = nil, nil, 0
 	}
 	return strategy

@@ -69,7 +69,7 @@ func (p *pass) classifyConfig(e *entry) {
 	case len(c.Undone) > 0 && e.Hold() != api.HoldHeld:
 		e.setState(api.WorkloadRolledBack, "is back on its earlier config%s, but %s still has the later content; "+
 			"correct that, or change the pod template to release it again", rollbackCause(e.LastFinished()), names(c.Undone))
-	case e.State == api.WorkloadRolledBack && p.changedOnlyConfig(e):
+	case e.State == api.WorkloadRolledBack && e.changedOnlyConfig():
 		// The originals have the stable content again, so what was applied is what runs.
 		e.Release, e.State, e.Message = nil, "", ""
 	}
@@ -86,7 +86,7 @@ func rollbackCause(r *api.BatchRelease) string {
 	return fmt.Sprintf(", as release %s was rolled back%s", r.Name, endingCause(r))
 }
 
-func (p *pass) changedOnlyConfig(e *entry) bool {
+func (e *entry) changedOnlyConfig() bool {
 	r := releasestatus.Named(e.Releases, e.Release.Name)
 	if r == nil {
 		return false
@@ -110,7 +110,8 @@ func (p *pass) configFaults(own []*entry) (faults []Fault) {
 	var references []podconfig.Reference
 	known := len(own) > 0
 	for _, e := range own {
-		if known = known && e.Config != nil && e.Config.Problem == ""; e.Config == nil {
+		known = known && e.Config != nil && e.Config.Problem == ""
+		if e.Config == nil {
 			continue
 		}
 		references = append(references, e.Config.References...)

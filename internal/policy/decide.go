@@ -68,6 +68,13 @@ func (e *entry) setState(state api.WorkloadState, format string, args ...any) {
 	e.State, e.Message = state, clip(e.Ref.String()+" "+fmt.Sprintf(format, args...))
 }
 
+func refsOf(entries []*entry) (refs []api.TargetRef) {
+	for _, e := range entries {
+		refs = append(refs, e.Ref)
+	}
+	return refs
+}
+
 // Decide does not change its arguments.
 func Decide(policy *api.ReleasePolicy, seen Observation, now time.Time) Decision {
 	p := &pass{given: policy, seen: seen, clock: &clock.Clock{Now: now}}

@@ -31,7 +31,8 @@ func Departures(policy, release api.Strategy) (names []string) {
 			checks = append(checks, check.Name)
 		}
 	}
-	if policy.Checks = nil; len(checks) > 0 {
+	policy.Checks = nil
+	if len(checks) > 0 {
 		names = append(names, fmt.Sprintf("checks (%s)", phrase.FirstFew(checks)))
 	}
 	from, to := reflect.ValueOf(policy), reflect.ValueOf(release)

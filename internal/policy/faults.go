@@ -52,11 +52,7 @@ func (p *pass) findFaults() {
 	own := p.own()
 	if p.policy.Spec.Selector != nil && len(own) > 0 {
 		// With a change held this is a strategyErr. Until then, the workload may be still to come.
-		var refs []api.TargetRef
-		for _, e := range own {
-			refs = append(refs, e.Ref)
-		}
-		if err := unmatched(p.policy.Spec.Strategy, refs); err != nil {
+		if err := unmatched(p.policy.Spec.Strategy, refsOf(own)); err != nil {
 			p.faults.all = append(p.faults.all, Fault{Reason: api.ReasonInvalidStrategy, Message: err.Error(), Suspect: true})
 		}
 	}
@@ -158,9 +154,8 @@ func (p *pass) faultObstacle() (o obstacle, found bool) {
 	if f.Reason == api.ReasonMissingDependency {
 		// A Secret often comes from another controller, a moment after the policy. Stalled would fail the installation.
 		// So it may be as late as a pod's Secret may.
-		was := meta.FindStatusCondition(p.policy.Status.Conditions, api.ConditionStalled)
-		already := was != nil && was.Reason == f.Reason && was.ObservedGeneration == p.policy.Generation &&
-			meta.IsStatusConditionTrue(p.policy.Status.Conditions, api.ConditionStalled)
+		was := releasestatus.TrueCondition(p.policy.Status.Conditions, api.ConditionStalled)
+		already := was != nil && was.Reason == f.Reason && was.ObservedGeneration == p.policy.Generation
 		o.stalled = already || p.clock.Reached(f.Since.Add(pods.ToleranceOf(p.policy.Spec.Strategy).ErrorsFor))
 	}
 	return o, true

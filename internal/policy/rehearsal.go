@@ -89,14 +89,13 @@ func portName(check api.Check) string {
 
 // mostBatches is the most batches that a workload of any size has.
 func mostBatches(strategy api.Strategy, ref api.TargetRef) int32 {
-	const anySize = 1 << 20
-	batches, err := plan.New(api.ActionUpdate, strategy, []plan.Target{{Ref: ref, Size: anySize}}, 0)
+	batches, err := plan.New(api.ActionUpdate, strategy, []plan.Target{{Ref: ref, Size: plan.AnySize}}, 0)
 	if err != nil {
-		return anySize
+		return plan.AnySize
 	}
 	if rest := strategy.Rest; rest != nil && rest.BatchSize != nil && int(batches.Total()) > len(strategy.Batches) {
 		// Percentages are rounded, so a smaller workload can have more batches.
-		return anySize
+		return plan.AnySize
 	}
 	return batches.Total()
 }

@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/next"
 	"github.com/kiln-operator/kiln/internal/phrase"
@@ -152,7 +149,7 @@ func (e *entry) releaseObstacle() obstacle {
 	r := e.active
 	o := obstacle{waitingReason: releasestatus.WaitingReason(r), message: fmt.Sprintf("Release %s: %s", r.Name, cmp.Or(r.Status.Message, "Starting"))}
 	o.reason, o.about, o.hint = cmp.Or(o.waitingReason, string(api.WorkloadReleasing)), e, next.Hint(e.Next)
-	if stalled := meta.FindStatusCondition(r.Status.Conditions, api.ConditionStalled); o.waitingReason != "" && stalled != nil && stalled.Status == metav1.ConditionTrue {
+	if stalled := releasestatus.TrueCondition(r.Status.Conditions, api.ConditionStalled); o.waitingReason != "" && stalled != nil {
 		o.stalled, o.reason = true, stalled.Reason
 	}
 	return o

@@ -84,19 +84,14 @@ func unmatched(strategy api.Strategy, matched []api.TargetRef) error {
 	return nil
 }
 
-// invalid is Invalid, but for the names under a selector while no change is held: a chart may create the
-// policy before its workloads.
+// invalid is Invalid, except that under a selector the targets of batches are checked only once a change is held: a chart
+// may create the policy before its workloads.
 func (p *pass) invalid() error {
-	var matched []api.TargetRef
-	changed := false
-	for _, e := range p.entries {
-		if e.WantedBy(p.policy.Name) {
-			matched, changed = append(matched, e.Ref), changed || e.Template != nil
-		}
-	}
+	own := p.own()
+	changed := slices.ContainsFunc(own, func(e *entry) bool { return e.Template != nil })
 	if p.policy.Spec.Selector != nil && !changed {
 		_, err := schedule.Parse(p.policy.Spec.Strategy.Schedule)
 		return err
 	}
-	return Invalid(p.policy, matched)
+	return Invalid(p.policy, refsOf(own))
 }

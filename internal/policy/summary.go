@@ -2,10 +2,10 @@ package policy
 
 import (
 	"cmp"
-	"fmt"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/next"
+	"github.com/kiln-operator/kiln/internal/phrase"
 )
 
 // nextOf lists what a person can do about a workload.
@@ -52,10 +52,7 @@ func (p *pass) summary(first obstacle) api.PolicySummary {
 		}
 	}
 	if about != nil {
-		summary.Workload = about.Ref.String()
-	}
-	if count > 1 {
-		summary.Workload += fmt.Sprintf(" +%d", count-1)
+		summary.Workload = about.Ref.String() + phrase.More(count-1)
 	}
 	return summary
 }

@@ -32,9 +32,11 @@ func (p people) record() {
 			p.add(w)
 		}
 	}
-	// An empty list may be that of an earlier Kiln, which recorded nothing. Once the list has lost its oldest decisions,
-	// it cannot tell which are missing.
-	// What opens a gate is looked for even if every write has a line, since its author can rewrite that.
+	// What the spec has and the list lacks is added with no user, in three cases:
+	//   - The list is empty, as that of an earlier Kiln is.
+	//   - A write has no line: the generation has gone from 3 to 5, and only 5 is in the annotation.
+	//   - It opens a gate. Whoever made a write can rewrite its line, so a line for every write is not enough.
+	// A full list is left alone: what it lacks may only have made way for later decisions.
 	unrecorded, recorded := attribution.Decisions(p.decided(), p.spec), len(p.status.Decisions)
 	if recorded == 0 || recorded < api.MaxDecisions && (named < p.release.Generation-seen || slices.ContainsFunc(unrecorded, opensGates)) {
 		p.add(attribution.Write{Decisions: unrecorded})

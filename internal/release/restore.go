@@ -27,7 +27,8 @@ func Annotations(release *api.BatchRelease) map[string]string {
 		delete(annotations, api.AnnotationDecisions)
 	}
 	annotations[api.AnnotationStartedAs] = identity(release) + string(release.UID)
-	if delete(annotations, api.AnnotationResult); release.Finished() {
+	delete(annotations, api.AnnotationResult)
+	if release.Finished() {
 		annotations[api.AnnotationResult] = string(release.Status.Result)
 	}
 	return annotations

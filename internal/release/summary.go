@@ -20,7 +20,7 @@ const changeWidth = 22
 
 // summary is the columns of kubectl get, for the wait that ends the pass.
 func (r report) summary(o outcome) api.Summary {
-	summary := api.Summary{Target: r.spec.Targets[0].String() + more(len(r.spec.Targets)-1), State: r.state(o), Change: r.briefChange()}
+	summary := api.Summary{Target: r.spec.Targets[0].String() + phrase.More(len(r.spec.Targets)-1), State: r.state(o), Change: r.briefChange()}
 	if len(r.status.Targets) == 0 {
 		return summary
 	}
@@ -91,7 +91,7 @@ func (r report) briefChange() string {
 			others = append(others, fmt.Sprintf("size %d", *asked.Replicas))
 		}
 	}
-	rest := more(len(images) + len(others) + omitted - 1)
+	rest := phrase.More(len(images) + len(others) + omitted - 1)
 	switch room := changeWidth - len(rest); {
 	case len(images) > 0:
 		return phrase.Clip(briefImage(images[0], room), room) + rest
@@ -154,11 +154,4 @@ func withinParent(changed string) string {
 		return field
 	}
 	return changed[strings.Index(changed, ".")+1:]
-}
-
-func more(n int) string {
-	if n <= 0 {
-		return ""
-	}
-	return fmt.Sprintf(" +%d", n)
 }

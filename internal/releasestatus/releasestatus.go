@@ -1,14 +1,12 @@
 // Package releasestatus answers the questions about a BatchRelease that the operator and the plugin must answer alike,
-// and writes the conditions that a ReleasePolicy has in common with it.
+// and reads and writes the conditions that all of Kiln's kinds have in common.
 package releasestatus
 
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 )
@@ -16,8 +14,8 @@ import (
 // WaitingReason is why a release waits for a person, or empty if it does not. A status that is older than the
 // spec proves nothing: generation 3 may approve the very gate at which the status of generation 2 waits.
 func WaitingReason(br *api.BatchRelease) string {
-	waiting := meta.FindStatusCondition(br.Status.Conditions, api.ConditionWaiting)
-	if waiting == nil || waiting.Status != metav1.ConditionTrue || br.Status.ObservedGeneration != br.Generation {
+	waiting := TrueCondition(br.Status.Conditions, api.ConditionWaiting)
+	if waiting == nil || br.Status.ObservedGeneration != br.Generation {
 		return ""
 	}
 	return waiting.Reason
@@ -70,7 +68,8 @@ func LeftHeld(br *api.BatchRelease, i int) bool {
 	if s.Summary.State != "" {
 		return t.LeftHeld
 	}
-	// A Kiln that records no state does not record this either. A stop leaves a template that is not the stable one held.
+	// The status is from an earlier Kiln, which recorded neither a state nor leftHeld. A release that was stopped has left
+	// the target held unless its template is the stable one.
 	stopped := s.Result == api.ResultCanceled && s.StartTime != nil && s.Ending != nil && s.Ending.Reason != api.ReasonTakenOver
 	return stopped && (t.Written && t.NewRevision != t.StableRevision || t.StartRevision != t.StableRevision)
 }
@@ -124,24 +123,6 @@ func Named(releases []*api.BatchRelease, name string) *api.BatchRelease {
 		return releases[i]
 	}
 	return nil
-}
-
-// ConditionSetter returns a function that sets one of the conditions of a release or a policy. The message goes on
-// those that are true, and on Ready in any case.
-func ConditionSetter(conditions *[]metav1.Condition, generation int64, message string, now time.Time) func(kind string, on bool, reason string) {
-	return func(kind string, on bool, reason string) {
-		condition := metav1.Condition{
-			Type: kind, Status: metav1.ConditionFalse, Reason: reason,
-			ObservedGeneration: generation, LastTransitionTime: metav1.NewTime(now.Truncate(time.Second)),
-		}
-		if on {
-			condition.Status = metav1.ConditionTrue
-		}
-		if on || kind == api.ConditionReady {
-			condition.Message = message
-		}
-		meta.SetStatusCondition(conditions, condition)
-	}
 }
 
 // RestartedAtPath is how a change lists the field that kubectl rollout restart sets.

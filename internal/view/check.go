@@ -9,7 +9,6 @@ import (
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/compare"
 	"github.com/kiln-operator/kiln/internal/phrase"
-	"github.com/kiln-operator/kiln/internal/question"
 )
 
 // Check is the state of a check in a batch.
@@ -95,23 +94,4 @@ func checkState(c api.CheckStatus) State {
 		state.Mark = MarkSkipped
 	}
 	return state
-}
-
-// Trial is the outcome of asking a check once, from the plugin.
-type Trial struct {
-	// Of names the release or policy that has the check, as in "policy web".
-	Of    string `json:"of"`
-	Check string `json:"check"`
-	// Answer is absent if the check was not asked.
-	Answer  question.Verdict `json:"answer,omitempty"`
-	Message string           `json:"message"`
-	// Server is the scheme and host that were asked.
-	Server  string       `json:"server,omitempty"`
-	Queries []TrialQuery `json:"queries,omitempty"`
-}
-
-// TrialQuery is a query as it was sent, and what it gave.
-type TrialQuery struct {
-	Query  string `json:"query"`
-	Result string `json:"result"`
 }

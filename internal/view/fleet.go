@@ -30,49 +30,49 @@ type HeldWorkload struct {
 	Labels    labels.Set
 }
 
-// place identifies a workload.
-type place struct{ namespace, workload string }
+// rowKey identifies a workload, or any other row, by the name that a list shows.
+type rowKey struct{ namespace, name string }
 
-// census is the working state of rows. It has each workload once, by the row that says the most of it.
-type census struct {
+// rowBuilder is the working state of rows. It has each workload once, by the row that says the most of it.
+type rowBuilder struct {
 	rows []Row
 	// labels has those of the workloads that were read, and ofPolicy those of each workload's policy.
-	labels, ofPolicy map[place]labels.Set
+	labels, ofPolicy map[rowKey]labels.Set
 	// running has the workloads of unfinished releases, and listed those with a row of their own.
-	running, listed map[place]bool
-	latest          map[place]*api.BatchRelease
+	running, listed map[rowKey]bool
+	latest          map[rowKey]*api.BatchRelease
 }
 
 func (f Fleet) rows() []Row {
-	c := census{
-		labels: map[place]labels.Set{}, ofPolicy: map[place]labels.Set{},
-		running: map[place]bool{}, listed: map[place]bool{}, latest: map[place]*api.BatchRelease{},
+	b := rowBuilder{
+		labels: map[rowKey]labels.Set{}, ofPolicy: map[rowKey]labels.Set{},
+		running: map[rowKey]bool{}, listed: map[rowKey]bool{}, latest: map[rowKey]*api.BatchRelease{},
 	}
 	for _, w := range slices.Concat(f.Idle, f.Held) {
-		c.labels[place{w.Namespace, w.Ref.String()}] = w.Labels
+		b.labels[rowKey{w.Namespace, w.Ref.String()}] = w.Labels
 	}
 	for _, br := range f.Releases {
-		for _, at := range placesOf(br) {
-			c.running[at], c.latest[at] = c.running[at] || !br.Finished(), br
+		for _, at := range targetKeys(br) {
+			b.running[at], b.latest[at] = b.running[at] || !br.Finished(), br
 		}
 	}
 	for _, policy := range f.Policies {
-		c.addPolicy(policy)
+		b.addPolicy(policy)
 	}
 	for _, w := range f.Held {
-		c.addHeld(w)
+		b.addHeld(w)
 	}
 	for _, br := range f.Releases {
-		c.addRelease(br)
+		b.addRelease(br)
 	}
-	return append(c.rows, f.clusterWideRows()...)
+	return append(b.rows, f.clusterWideRows()...)
 }
 
-func placesOf(br *api.BatchRelease) (places []place) {
+func targetKeys(br *api.BatchRelease) (keys []rowKey) {
 	for _, name := range releasestatus.TargetNames(br.Spec) {
-		places = append(places, place{br.Namespace, name})
+		keys = append(keys, rowKey{br.Namespace, name})
 	}
-	return places
+	return keys
 }
 
 func groupOf(state State) Group {
@@ -85,11 +85,11 @@ func groupOf(state State) Group {
 	return GroupRunning
 }
 
-func (c *census) addRelease(br *api.BatchRelease) {
+func (b *rowBuilder) addRelease(br *api.BatchRelease) {
 	s := SummaryOf(br, 0, br.CreationTimestamp.Time)
 	row := Row{
 		Namespace: br.Namespace, Name: br.Name, Group: groupOf(s.State), State: s.State, Batch: s.Batch, Created: br.CreationTimestamp.Time,
-		Workloads: s.Target, Change: shipping(br), Message: Message(br), Release: br, labels: c.labelsOf(br),
+		Workloads: s.Target, Change: shipping(br), Message: Message(br), Release: br, labels: b.labelsOf(br),
 	}
 	if state := br.Status.Summary.State; state != "" && (br.Finished() || br.Status.ObservedGeneration == br.Generation) {
 		// It is the word that kubectl get shows. An older operator does not write it.
@@ -98,16 +98,16 @@ func (c *census) addRelease(br *api.BatchRelease) {
 	if br.Finished() {
 		row.Group = GroupFinished
 		row.overlooked = s.State.Mark == MarkFailed && !br.Restored() &&
-			slices.ContainsFunc(placesOf(br), func(at place) bool { return c.latest[at] == br && !c.listed[at] })
+			slices.ContainsFunc(targetKeys(br), func(at rowKey) bool { return b.latest[at] == br && !b.listed[at] })
 	}
-	c.rows = append(c.rows, row)
+	b.rows = append(b.rows, row)
 }
 
 // labelsOf has a set for each workload of a release. The release stands in for that workload's row, and may lack its
 // labels: one made by hand has none of them, and a policy's none by which a tool prunes.
-func (c *census) labelsOf(br *api.BatchRelease) (sets []labels.Set) {
-	for _, at := range placesOf(br) {
-		sets = append(sets, labels.Merge(labels.Merge(c.labels[at], c.ofPolicy[at]), br.Labels))
+func (b *rowBuilder) labelsOf(br *api.BatchRelease) (sets []labels.Set) {
+	for _, at := range targetKeys(br) {
+		sets = append(sets, labels.Merge(labels.Merge(b.labels[at], b.ofPolicy[at]), br.Labels))
 	}
 	return sets
 }
@@ -127,30 +127,30 @@ func shipping(br *api.BatchRelease) string {
 	return text
 }
 
-func (c *census) addPolicy(policy *api.ReleasePolicy) {
+func (b *rowBuilder) addPolicy(policy *api.ReleasePolicy) {
 	own := labels.Merge(policy.Labels, labels.Set{api.LabelPolicy: policy.Name})
 	for _, entry := range policy.Status.Workloads {
-		at := place{policy.Namespace, entry.String()}
-		held := Held{Ref: entry.TargetRef, State: workloadState(entry.State), Why: entry.Message, policy: policy, entry: entry, labels: c.labels[at]}
+		at := rowKey{policy.Namespace, entry.String()}
+		held := Held{Ref: entry.TargetRef, State: workloadState(entry.State), Why: entry.Message, policy: policy, entry: entry, labels: b.labels[at]}
 		switch {
 		case entry.State == api.WorkloadConflict:
 			// Whatever runs is the other policy's, and does not settle this.
-			c.add(at, held, own)
+			b.add(at, held, own)
 			continue
-		case !c.running[at] && entry.State == api.WorkloadReleasing && entry.Release != nil && !c.has(at, entry.Release.Name):
+		case !b.running[at] && entry.State == api.WorkloadReleasing && entry.Release != nil && !b.has(at, entry.Release.Name):
 			// The policy was read after the releases. Without a row until its release is seen, the change would seem to be gone.
-		case c.running[at], entry.State == api.WorkloadReleasing && entry.Message == "":
+		case b.running[at], entry.State == api.WorkloadReleasing && entry.Message == "":
 			// The release has a row, or has just ended. Either way the hold is not one without a release.
-			c.listed[at], c.ofPolicy[at] = true, own
+			b.listed[at], b.ofPolicy[at] = true, own
 			continue
 		case entry.State == api.WorkloadPending && faultOf(policy, entry) != "":
 			held.State, held.Why = policyFault, entry.String()+" has a change that is not released until policy "+policy.Name+" is corrected"
 		}
-		c.listed[at] = true
-		c.add(at, held, own)
+		b.listed[at] = true
+		b.add(at, held, own)
 	}
 	if stalled := ownStall(policy); stalled != nil {
-		c.rows = append(c.rows, Row{
+		b.rows = append(b.rows, Row{
 			Namespace: policy.Namespace, Name: "policy/" + policy.Name, Group: GroupFailed, State: State{stalled.Reason, MarkFailed}, Message: stalled.Message,
 			labels: []labels.Set{own},
 		})
@@ -158,35 +158,35 @@ func (c *census) addPolicy(policy *api.ReleasePolicy) {
 }
 
 // has reports whether a workload's latest release has this name.
-func (c *census) has(at place, release string) bool {
-	return c.latest[at] != nil && c.latest[at].Name == release
+func (b *rowBuilder) has(at rowKey, release string) bool {
+	return b.latest[at] != nil && b.latest[at].Name == release
 }
 
-func (c *census) addHeld(w HeldWorkload) {
-	at := place{w.Namespace, w.Ref.String()}
-	if c.running[at] || c.listed[at] {
+func (b *rowBuilder) addHeld(w HeldWorkload) {
+	at := rowKey{w.Namespace, w.Ref.String()}
+	if b.running[at] || b.listed[at] {
 		return
 	}
-	c.listed[at] = true
+	b.listed[at] = true
 	held := Held{Ref: w.Ref, State: noRelease, Why: unreleasedNote(w.Ref), labels: w.Labels}
 	if w.Labels[api.LabelRemote] == "true" {
 		held.entry.State = api.WorkloadReleasing
 		held.State, held.Why = workloadState(api.WorkloadReleasing), remoteNote(w.Ref, w.Labels[api.LabelRelease])
-	} else if last := c.latest[at]; last != nil && last.Status.Result == api.ResultCanceled {
+	} else if last := b.latest[at]; last != nil && last.Status.Result == api.ResultCanceled {
 		held.State, held.Why = workloadState(api.WorkloadStopped), w.Ref.String()+" is held: release "+last.Name+" was stopped"
 	}
-	c.add(at, held, nil)
+	b.add(at, held, nil)
 }
 
 // add gives a workload a row. A selector sees the labels of its policy and its own, as it would on its release. For one
 // that has not been read, its last release speaks.
-func (c *census) add(at place, held Held, ofPolicy labels.Set) {
-	own, read := c.labels[at]
-	if last := c.latest[at]; !read && last != nil {
+func (b *rowBuilder) add(at rowKey, held Held, ofPolicy labels.Set) {
+	own, read := b.labels[at]
+	if last := b.latest[at]; !read && last != nil {
 		own = last.Labels
 	}
-	c.rows = append(c.rows, Row{
-		Namespace: at.namespace, Name: at.workload, Group: groupOf(held.State), State: held.State, Message: held.Why, held: &held,
+	b.rows = append(b.rows, Row{
+		Namespace: at.namespace, Name: at.name, Group: groupOf(held.State), State: held.State, Message: held.Why, held: &held,
 		labels: []labels.Set{labels.Merge(own, ofPolicy)},
 	})
 }

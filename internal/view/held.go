@@ -23,18 +23,14 @@ type Held struct {
 }
 
 // Next lists the commands of which a person is to choose one.
-func (h Held) Next(scope string) (commands []string) {
-	var steps []api.NextStep
+func (h Held) Next(scope string) []string {
 	switch {
 	case h.policy != nil:
-		steps = next.OfWorkload(h.policy, h.entry, h.labels, next.Scope(scope))
+		return commandsOf(next.OfWorkload(h.policy, h.entry, h.labels, next.Scope(scope)))
 	case h.entry.State != api.WorkloadReleasing:
-		steps = next.OfHeld(h.Ref, h.entry.State, h.labels, next.Scope(scope))
+		return commandsOf(next.OfHeld(h.Ref, h.entry.State, h.labels, next.Scope(scope)))
 	}
-	for _, step := range steps {
-		commands = append(commands, step.Command)
-	}
-	return commands
+	return nil
 }
 
 // heldOf explains the hold of a workload that has no unfinished release. found is what the Finder made of it. What is noted

@@ -1,10 +1,8 @@
 package view
 
 import (
-	"fmt"
 	"strings"
 
-	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/phrase"
 	"github.com/kiln-operator/kiln/internal/releasestatus"
 )
@@ -68,12 +66,4 @@ func (r Revision) Remark() string {
 		parts = append(parts, "cause: "+phrase.Clip(r.Cause, phrase.DetailLength))
 	}
 	return strings.Join(parts, "; ")
-}
-
-// Authors names a release's author, and counts the others.
-func Authors(br *api.BatchRelease) string {
-	if more := len(br.Status.Coauthors); more > 0 {
-		return fmt.Sprintf("%s +%d", br.Status.Author, more)
-	}
-	return br.Status.Author
 }

@@ -70,12 +70,12 @@ func (l Listing) Entry(r Row) Entry {
 // Since says what has become of the rows of an earlier list that this one does not have. A workload's row
 // goes without a word if a release has taken it up.
 func (l Listing) Since(earlier Listing) (entries []Entry) {
-	find := func(rows []Row) map[place]Row {
-		byName := make(map[place]Row, len(rows))
+	find := func(rows []Row) map[rowKey]Row {
+		byName := make(map[rowKey]Row, len(rows))
 		for _, r := range rows {
-			byName[place{r.Namespace, r.Name}] = r
+			byName[rowKey{r.Namespace, r.Name}] = r
 			if r.Release != nil && !r.Release.Finished() {
-				for _, at := range placesOf(r.Release) {
+				for _, at := range targetKeys(r.Release) {
 					byName[at] = r
 				}
 			}
@@ -84,7 +84,7 @@ func (l Listing) Since(earlier Listing) (entries []Entry) {
 	}
 	shown, others := find(l.Rows), find(l.Others)
 	for _, was := range earlier.Rows {
-		at := place{was.Namespace, was.Name}
+		at := rowKey{was.Namespace, was.Name}
 		if _, still := shown[at]; still {
 			continue
 		}

@@ -14,20 +14,13 @@ func ApproveCommand(scope, release string, gate api.Approval) string {
 }
 
 // Next lists the commands that a release waits for, of which a person is to choose one.
-func Next(br *api.BatchRelease, scope string) (commands []string) {
-	for _, step := range next.OfRelease(br, next.Scope(scope)) {
+func Next(br *api.BatchRelease, scope string) []string {
+	return commandsOf(next.OfRelease(br, next.Scope(scope)))
+}
+
+func commandsOf(steps []api.NextStep) (commands []string) {
+	for _, step := range steps {
 		commands = append(commands, step.Command)
 	}
 	return commands
-}
-
-// Message is what the operator says of a release.
-func Message(br *api.BatchRelease) string {
-	switch {
-	case br.Status.ObservedGeneration <= 0:
-		return "Waiting for the operator, which has not seen this release yet"
-	case br.Status.ObservedGeneration != br.Generation && !br.Finished():
-		return "Waiting for the operator, which has not seen the last change to this release yet"
-	}
-	return br.Status.Message
 }

@@ -6,6 +6,7 @@ import (
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/attribution"
+	"github.com/kiln-operator/kiln/internal/phrase"
 )
 
 // Decision is something that a person did to a release.
@@ -13,6 +14,11 @@ type Decision struct {
 	Time time.Time
 	// Text says who did what, and why.
 	Text string
+}
+
+// Authors names a release's author, and counts the others.
+func Authors(br *api.BatchRelease) string {
+	return br.Status.Author + phrase.More(len(br.Status.Coauthors))
 }
 
 // authorsOf is empty if no author is known.

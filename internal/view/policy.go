@@ -37,10 +37,10 @@ func behind(policy *api.ReleasePolicy) bool {
 
 // stalledBy is the Stalled condition of the policy's present spec, if that is true.
 func stalledBy(policy *api.ReleasePolicy) *metav1.Condition {
-	if c := meta.FindStatusCondition(policy.Status.Conditions, api.ConditionStalled); c != nil && c.Status == metav1.ConditionTrue && !behind(policy) {
-		return c
+	if behind(policy) {
+		return nil
 	}
-	return nil
+	return releasestatus.TrueCondition(policy.Status.Conditions, api.ConditionStalled)
 }
 
 // ownStall is stalledBy, unless the policy only repeats the trouble of a workload, or that of a release, which makes it
@@ -60,7 +60,7 @@ func faultOf(policy *api.ReleasePolicy, entry api.WorkloadStatus) string {
 	if stalled == nil || stalled.Reason != api.ReasonInvalidStrategy && stalled.Reason != api.ReasonMissingDependency {
 		return ""
 	}
-	// An operator from before that condition holds every change for a mistake, and marks none.
+	// An earlier Kiln has neither the field nor the condition Misconfigured, and holds every change while it is stalled.
 	if entry.Misconfigured || !meta.IsStatusConditionTrue(policy.Status.Conditions, api.ConditionMisconfigured) {
 		return stalled.Message
 	}
@@ -107,8 +107,8 @@ func PolicySnapshot(policy *api.ReleasePolicy, releases []*api.BatchRelease, mem
 	return s
 }
 
-// statesOfALabel are those that a workload has only while it is held or taken over.
-var statesOfALabel = []api.WorkloadState{
+// heldOrTakenOverStates are those that a workload has only while it is held or taken over.
+var heldOrTakenOverStates = []api.WorkloadState{
 	api.WorkloadTakenOver, api.WorkloadRejected, api.WorkloadStopped, api.WorkloadRefused, api.WorkloadBypassed, api.WorkloadPaused,
 	api.WorkloadSuspended,
 }
@@ -132,7 +132,7 @@ func policyParts(policy *api.ReleasePolicy, releases []*api.BatchRelease, member
 	for _, entry := range policy.Status.Workloads {
 		switch i := slices.IndexFunc(members, func(m Member) bool { return m.Ref.Same(entry.TargetRef) }); {
 		case i >= 0 && members[i].Hold == api.HoldHeld:
-		case i >= 0 && members[i].Hold != api.HoldOff && slices.Contains(statesOfALabel, entry.State):
+		case i >= 0 && members[i].Hold != api.HoldOff && slices.Contains(heldOrTakenOverStates, entry.State):
 			// The label has just changed, and the policy has not seen that yet.
 			parts = append(parts, Snapshot{})
 		case entry.State == api.WorkloadMissing:

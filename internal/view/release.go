@@ -97,15 +97,23 @@ type Summary struct {
 // SummaryOf names the target at an index, and only counts the others.
 func SummaryOf(br *api.BatchRelease, i int, now time.Time) Summary {
 	target := br.Spec.Targets[i]
-	s := Summary{
-		Name: br.Name, Action: br.Spec.Action, State: stateOf(br), Target: target.String(), Batch: br.Status.Summary.Batch,
+	return Summary{
+		Name: br.Name, Action: br.Spec.Action, State: stateOf(br), Batch: br.Status.Summary.Batch,
+		Target: target.String() + phrase.More(len(br.Spec.Targets)-1),
 		Age:    duration.HumanDuration(max(now.Sub(br.CreationTimestamp.Time), 0)),
 		Change: change(br.Spec.Action, target, releasestatus.Target(&br.Status, i)),
 	}
-	if more := len(br.Spec.Targets) - 1; more > 0 {
-		s.Target += fmt.Sprintf(" +%d", more)
+}
+
+// Message is what the operator says of a release.
+func Message(br *api.BatchRelease) string {
+	switch {
+	case br.Status.ObservedGeneration <= 0:
+		return "Waiting for the operator, which has not seen this release yet"
+	case br.Status.ObservedGeneration != br.Generation && !br.Finished():
+		return "Waiting for the operator, which has not seen the last change to this release yet"
 	}
-	return s
+	return br.Status.Message
 }
 
 func stateOf(br *api.BatchRelease) State {

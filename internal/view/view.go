@@ -21,7 +21,7 @@ type Mark int
 const (
 	MarkNotReached Mark = iota
 	MarkRunning
-	// MarkWaiting is a gate or a pause.
+	// MarkWaiting waits for a person, or for the end of a freeze.
 	MarkWaiting
 	MarkPassed
 	MarkSkipped

@@ -50,7 +50,8 @@ func fit(p paragraph, room int, escape func(string) string) paragraph {
 		for keep := room; i == 0 && !p.commands && len(escaped) >= room; keep = keep * 9 / 10 {
 			escaped = escape(phrase.Clip(line, keep))
 		}
-		if room -= len(escaped) + 1; room < 0 || i == mostLines {
+		room -= len(escaped) + 1
+		if room < 0 || i == mostLines {
 			fitted.lines = append(fitted.lines, fmt.Sprintf("… and %d more", len(p.lines)-i))
 			break
 		}

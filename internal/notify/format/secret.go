@@ -37,7 +37,8 @@ func (f Format) Address(secret *corev1.Secret) (Address, error) {
 	}
 	to := Address{URL: *address, Token: token, Scope: string(secret.UID)}
 	if ca != "" {
-		if to.Roots = x509.NewCertPool(); !to.Roots.AppendCertsFromPEM([]byte(ca)) {
+		to.Roots = x509.NewCertPool()
+		if !to.Roots.AppendCertsFromPEM([]byte(ca)) {
 			return Address{}, errors.New("has no PEM certificate in its ca.crt")
 		}
 	}

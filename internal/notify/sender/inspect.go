@@ -15,7 +15,7 @@ import (
 // Inspect says how a delivery to a receiver would fail before it connects, if it would. It sends nothing. As with
 // check.FindDependencies, any error but a check.Missing means that it could not tell.
 func Inspect(ctx context.Context, guard egress.Guard, secrets client.Reader, namespace string, receiver api.Receiver) error {
-	to, failure := FindAddress(ctx, secrets, namespace, receiver)
+	to, failure := findAddress(ctx, secrets, namespace, receiver)
 	if failure.Error == "" {
 		if err := guard.JudgeHost(to.URL.Hostname()); err != nil {
 			failure = explainError(err)

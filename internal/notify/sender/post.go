@@ -32,8 +32,8 @@ const (
 // A hook is a hash of a URL and a token.
 type hook [sha256.Size]byte
 
-// FindAddress reads a receiver's Secret, and sends nothing. If the fault is not Misconfigured, the Secret could not be read.
-func FindAddress(ctx context.Context, secrets client.Reader, namespace string, receiver api.Receiver) (format.Address, notify.Failure) {
+// findAddress reads a receiver's Secret, and sends nothing. If the fault is not Misconfigured, the Secret could not be read.
+func findAddress(ctx context.Context, secrets client.Reader, namespace string, receiver api.Receiver) (format.Address, notify.Failure) {
 	f, known := format.All[receiver.Format]
 	if !known {
 		return format.Address{}, misconfigured("this version of Kiln does not know the format %s", receiver.Format)
@@ -55,7 +55,7 @@ func FindAddress(ctx context.Context, secrets client.Reader, namespace string, r
 func (s *Sender) deliver(secretNamespace string, m format.Message) notify.Failure {
 	reading, cancel := context.WithTimeout(s.life, s.timeout)
 	defer cancel()
-	to, failure := FindAddress(reading, s.secrets, secretNamespace, m.Receiver)
+	to, failure := findAddress(reading, s.secrets, secretNamespace, m.Receiver)
 	if failure.Error != "" {
 		return failure
 	}

@@ -235,6 +235,6 @@ func (r Run) brokenResult() api.CheckResult {
 }
 
 func (r Run) errorLimit() int32 {
-	// A check that was written when failureLimit counted broken answers too puts up with as many as it did.
+	// An earlier Kiln counted broken answers against failureLimit, so a check with failureLimit 5 still puts up with 5.
 	return ptr.Deref(r.Check.ErrorLimit, max(defaultErrorLimit, r.Check.FailureLimit))
 }

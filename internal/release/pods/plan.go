@@ -8,9 +8,6 @@ import (
 	"github.com/kiln-operator/kiln/internal/target"
 )
 
-// anySize is larger than any workload.
-const anySize = 1 << 20
-
 // Measure brings the target's size in the status up to date, and what else the plan rests on. It reports whether the
 // size has changed in a way that earns the batch a new deadline.
 func (t *Target) Measure() (resized bool) {
@@ -55,14 +52,14 @@ func (g *Group) Count() error {
 	if g.changesTemplate {
 		grown = made.Resized(func(i int) int32 { return status.Targets[i].Size + 1 }).Batch(status.BegunBatches)
 		// One pod, and then batches of 50%: two batches are all of 2 pods and all of 3, but only 5 of 7.
-		largest = made.Resized(func(int) int32 { return anySize }).Batch(status.BegunBatches)
+		largest = made.Resized(func(int) int32 { return plan.AnySize }).Batch(status.BegunBatches)
 	}
 	if status.GateAhead {
 		atStart = made.Resized(func(i int) int32 { return status.Targets[i].BatchStartSize }).Batch(status.BegunBatches)
 	}
 	for i, t := range g.Targets {
 		t.count(min(t.dueBeforeGate(atStart), t.dueBesideOld()))
-		t.capped = g.changesTemplate && (grown.Steps[i].Due <= t.Status.Size || largest.Steps[i].Due < anySize)
+		t.capped = g.changesTemplate && (grown.Steps[i].Due <= t.Status.Size || largest.Steps[i].Due < plan.AnySize)
 	}
 	return nil
 }
@@ -78,7 +75,7 @@ func (g *Group) keepGate() {
 		status.GateAhead = false
 	case g.Plan.Total() > last:
 		status.GateAhead = true
-	case status.GateAhead && g.Plan.Resized(func(int) int32 { return anySize }).Total() != length(strategy.Batches):
+	case status.GateAhead && g.Plan.Resized(func(int) int32 { return plan.AnySize }).Total() != length(strategy.Batches):
 		// The second condition fails if an edit has listed a batch of 100%, which leaves no rest at any size.
 		g.Plan = g.Plan.WithAtLeast(last + 1)
 	}
@@ -89,7 +86,7 @@ func (g *Group) keepGate() {
 func (t *Target) dueBeforeGate(atStart plan.Batch) int32 {
 	from, size := int64(t.Status.BatchStartSize), int64(t.Status.Size)
 	if !atStart.Implicit || from == 0 || size <= from {
-		return anySize
+		return plan.AnySize
 	}
 	return int32((int64(atStart.Steps[t.index].Due)*size + from - 1) / from)
 }

@@ -3,6 +3,7 @@ package pods
 import (
 	"slices"
 
+	"github.com/kiln-operator/kiln/internal/plan"
 	"github.com/kiln-operator/kiln/internal/target"
 )
 
@@ -16,7 +17,7 @@ func (t *Target) dueBesideOld() int32 {
 	if t.KeepsOld && t.Replaces() {
 		return max(t.Status.Size-1, 0)
 	}
-	return anySize
+	return plan.AnySize
 }
 
 // Growth is how many new pods there should be before the present batch, and after it.

@@ -64,7 +64,7 @@ func (t *Target) Warnings(starting bool) (warnings []Warning) {
 		warnings = append(warnings, t.notLabelled())
 	}
 	if starting && t.index == len(t.group.Targets)-1 {
-		warnings = append(warnings, t.group.misfits()...)
+		warnings = append(warnings, t.group.batchWarnings()...)
 	}
 	return warnings
 }

@@ -3,6 +3,8 @@ package routes
 import (
 	"slices"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/kiln-operator/kiln/internal/phrase"
 	"github.com/kiln-operator/kiln/internal/plan"
 	"github.com/kiln-operator/kiln/internal/release/pods"
@@ -55,12 +57,7 @@ func (t *Target) GoBack(overdue bool) Step {
 	return step
 }
 
-func (t *Target) weight() int32 {
-	if weight := t.status().Weight; weight != nil {
-		return *weight
-	}
-	return 0
-}
+func (t *Target) weight() int32 { return ptr.Deref(t.status().Weight, 0) }
 
 // mayUseNewPods reports whether a proxy may be sending requests to NAME-kiln-new.
 func (t *Target) mayUseNewPods() bool {
@@ -161,7 +158,8 @@ func (t *Target) giveUpPods(leaving []string, needs proof) (_ Step, done bool) {
 	*want = split.Split{HasNew: want.HasNew, Weight: min(want.Weight, plan.Share(staying, size))}
 	t.failOver(want, t.stableSide(), t.newSide())
 	step := t.askOfExisting(want, needs)
-	if step.HoldsPods = !s.Settled && t.mayUseNewPods(); !step.HoldsPods {
+	step.HoldsPods = !s.Settled && t.mayUseNewPods()
+	if !step.HoldsPods {
 		step.Revert = going
 		step.Wait = pods.Environment(phrase.Plural(max(len(going), 1), "new pod has", "new pods have") + " to go before requests follow the pods again" +
 			phrase.Because(t.pods.Problem))

@@ -101,7 +101,8 @@ func isReady(pod target.Pod) bool {
 // knownAt is when proxies can be relied on to know n of a side's ready pods, or all if it has fewer. Endpoints can take
 // longer to reach a proxy than weights do. The second is added because a pod's times are rounded down.
 func (t *Target) knownAt(s side, n int32) time.Time {
-	if n = min(n, s.ready()); n <= 0 {
+	n = min(n, s.ready())
+	if n <= 0 {
 		return time.Time{}
 	}
 	return s.readySince[n-1].Add(t.settle() + time.Second)

@@ -12,22 +12,22 @@ import (
 	"github.com/kiln-operator/kiln/internal/plan"
 )
 
-// misfitPrefix begins every warning that the batches do not fit a workload.
-const misfitPrefix = "batch "
+// batchWarningPrefix begins every warning that the batches do not fit a workload.
+const batchWarningPrefix = "batch "
 
 // WithWarning adds a warning to those of a status. The first is repeated in the message, so warnings about the
 // batches, which are known from the start, give way to what has happened since.
 func WithWarning(warnings []string, text string) []string {
-	at := slices.IndexFunc(warnings, func(w string) bool { return strings.HasPrefix(w, misfitPrefix) })
-	if at < 0 || strings.HasPrefix(text, misfitPrefix) {
+	at := slices.IndexFunc(warnings, func(w string) bool { return strings.HasPrefix(w, batchWarningPrefix) })
+	if at < 0 || strings.HasPrefix(text, batchWarningPrefix) {
 		return append(warnings, text)
 	}
 	return slices.Insert(slices.Clone(warnings), at, text)
 }
 
-// misfits warns of batches that do less at the targets' sizes than their author will expect. Each kind of warning
+// batchWarnings warns of batches that do less at the targets' sizes than their author will expect. Each kind of warning
 // names one target and counts the others, so that a release of many keeps room for other warnings.
-func (g *Group) misfits() (warnings []Warning) {
+func (g *Group) batchWarnings() (warnings []Warning) {
 	if g.CountsSize {
 		return nil
 	}
@@ -38,7 +38,7 @@ func (g *Group) misfits() (warnings []Warning) {
 				continue
 			}
 			if text := find(t); text != "" {
-				found = append(found, misfitPrefix+text)
+				found = append(found, batchWarningPrefix+text)
 			}
 		}
 		if len(found) > 1 {
@@ -48,7 +48,7 @@ func (g *Group) misfits() (warnings []Warning) {
 			warnings = append(warnings, Warning{Reason: reason, Subject: found[0]})
 		}
 	}
-	large := g.Plan.Resized(func(int) int32 { return anySize })
+	large := g.Plan.Resized(func(int) int32 { return plan.AnySize })
 	add("BatchTooLarge", (*Target).oversizedBatch)
 	add("GateTooLate", func(t *Target) string { return t.lateGate(large) })
 	add("BatchMissesNodes", (*Target).missedNodes)
@@ -102,7 +102,7 @@ func (t *Target) lateGate(large plan.Plan) string {
 				continue
 			case gone == 0 && gate == api.GateTraffic && t.Status.Size == 1 && t.MaxSurge == 0 && !t.group.addsPods:
 				return fmt.Sprintf("%d replaces the only pod of %s, so nothing serves until its Traffic gate is approved", n, t.Ref)
-			case gone == 0 || gone >= anySize || t.StepIn(done).Due < t.Status.Size:
+			case gone == 0 || gone >= plan.AnySize || t.StepIn(done).Due < t.Status.Size:
 				return ""
 			}
 			return t.describeLateGate(n, gate)
