@@ -2,7 +2,13 @@ package admission
 
 import (
 	"flag"
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
 	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // off is the bind address that serves nothing.
@@ -35,4 +41,23 @@ func (o *Options) BindFlags(flags *flag.FlagSet) {
 		"NAMESPACE/NAME of the existing Secret in which the webhook's certificate is kept.")
 	flags.DurationVar(&o.Validity, "webhook-certificate-validity", 365*24*time.Hour,
 		"How long a webhook certificate lasts. It is replaced when a third of that is left.")
+}
+
+func (o Options) address() (host string, port int, err error) {
+	host, text, err := net.SplitHostPort(o.BindAddress)
+	if err == nil {
+		port, err = strconv.Atoi(text)
+	}
+	if err != nil || port < 1 || port > 65535 {
+		return "", 0, fmt.Errorf(`--webhook-bind-address is %q, and must be HOST:PORT or "0"`, o.BindAddress)
+	}
+	return host, port, nil
+}
+
+func (o Options) secret() (client.ObjectKey, error) {
+	namespace, name, _ := strings.Cut(o.Secret, "/")
+	if namespace == "" || name == "" {
+		return client.ObjectKey{}, fmt.Errorf("--webhook-secret is %q, and must be NAMESPACE/NAME", o.Secret)
+	}
+	return client.ObjectKey{Namespace: namespace, Name: name}, nil
 }

@@ -7,10 +7,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
-	"strconv"
-	"strings"
 	"time"
 
 	"k8s.io/client-go/util/workqueue"
@@ -81,23 +78,4 @@ func runRotator(mgr ctrl.Manager, p params, rotator *certificate.Rotator) error 
 		WatchesRawSource(source.Kind[client.Object](p, metadataOf(secretKind), one)).
 		WatchesRawSource(source.Kind[client.Object](p, metadataOf(configurationKind), one)).
 		Complete(rotator)
-}
-
-func (o Options) address() (host string, port int, err error) {
-	host, text, err := net.SplitHostPort(o.BindAddress)
-	if err == nil {
-		port, err = strconv.Atoi(text)
-	}
-	if err != nil || port < 1 || port > 65535 {
-		return "", 0, fmt.Errorf(`--webhook-bind-address is %q, and must be HOST:PORT or "0"`, o.BindAddress)
-	}
-	return host, port, nil
-}
-
-func (o Options) secret() (client.ObjectKey, error) {
-	namespace, name, _ := strings.Cut(o.Secret, "/")
-	if namespace == "" || name == "" {
-		return client.ObjectKey{}, fmt.Errorf("--webhook-secret is %q, and must be NAMESPACE/NAME", o.Secret)
-	}
-	return client.ObjectKey{Namespace: namespace, Name: name}, nil
 }

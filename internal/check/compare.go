@@ -46,7 +46,7 @@ func comparedAt(check api.Check) *api.Endpoint {
 func validateCompare(r *Runner, check api.Check) error {
 	field, endpoint := "prometheus", *comparedAt(check)
 	if check.Compare.JSON != nil {
-		field, endpoint = "json", plain(endpoint)
+		field, endpoint = "json", withoutPlaceholders(endpoint)
 	}
 	if err := r.validateEndpoint(endpoint); err != nil {
 		return fmt.Errorf("%s.%w", field, err)
@@ -130,7 +130,7 @@ func askCompare(ctx context.Context, r *Runner, q question.Question, _ func(stri
 	if err != nil {
 		return broken("%v", err)
 	}
-	return r.askEndpoint(ctx, q, plain(*comparedAt(q.Check)), c.ask)
+	return r.askEndpoint(ctx, q, withoutPlaceholders(*comparedAt(q.Check)), c.ask)
 }
 
 // ask counts every target that it can, so that one whose query is broken does not hide another that fails.

@@ -59,7 +59,9 @@ func (r *Runner) askEndpoint(ctx context.Context, q question.Question, endpoint 
 	if s.client, err = httpClient(r.guard, endpoint.CA, "", headers); err != nil {
 		return broken("ca: %v", err)
 	}
-	if credentials := hide; r.trace != nil {
+	if r.trace != nil {
+		// The trace is to show the URL's query, so it gets a copy from before that is added to hide.
+		credentials := hide
 		s.trace = func(result reading) {
 			r.trace(Exchange{Query: oneLine(result.sent), Result: credentials.redact(result.String())})
 		}

@@ -36,7 +36,9 @@ var jsonKind = Kind{
 		}
 		return request.used(), nil
 	},
-	validate:   func(r *Runner, check api.Check) error { return r.validateEndpoint(plain(check.JSON.Endpoint)) },
+	validate: func(r *Runner, check api.Check) error {
+		return r.validateEndpoint(withoutPlaceholders(check.JSON.Endpoint))
+	},
 	dependency: func(check api.Check) dependency { return credentialsOf(check.JSON.Endpoint) },
 	ask:        askJSON,
 }
@@ -47,7 +49,7 @@ func askJSON(ctx context.Context, r *Runner, q question.Question, _ func(string)
 	if err != nil {
 		return broken("%v", err)
 	}
-	return r.askEndpoint(ctx, q, plain(check.Endpoint), func(ctx context.Context, s server, q question.Question) question.Answer {
+	return r.askEndpoint(ctx, q, withoutPlaceholders(check.Endpoint), func(ctx context.Context, s server, q question.Question) question.Answer {
 		return askWithin(ctx, s, q, request, bounds{check.Min, check.Max})
 	})
 }

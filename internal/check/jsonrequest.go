@@ -41,8 +41,8 @@ func parseJSONRequest(spec api.JSONRequest, known []placeholder) (r jsonRequest,
 
 func (r jsonRequest) used() used { return slices.Concat(r.url.used(), r.body.used()) }
 
-// plain returns an endpoint of the same server whose URL has no placeholders.
-func plain(endpoint api.Endpoint) api.Endpoint {
+// withoutPlaceholders returns an endpoint of the same server whose URL has no placeholders.
+func withoutPlaceholders(endpoint api.Endpoint) api.Endpoint {
 	if t, err := parseURLTemplate(endpoint.URL, inComparedJSON); err == nil {
 		endpoint.URL = t.example()
 	}

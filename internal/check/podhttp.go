@@ -76,10 +76,11 @@ func askPods(ctx context.Context, r *Runner, q question.Question, _ func(string)
 			return nil
 		})
 	}
-	if group.Wait() == nil && question.Worst(answers, nil).Verdict == question.Pass {
+	err = group.Wait()
+	answer := question.Worst(answers, nil)
+	if err == nil && answer.Verdict == question.Pass {
 		return pass("%d of %d pods answered", len(pods), len(pods))
 	}
-	answer := question.Worst(answers, nil)
 	if _, query, _ := strings.Cut(check.Path, "?"); query != "" {
 		answer.Message = redactor{query}.redact(answer.Message)
 	}

@@ -31,7 +31,7 @@ func dial(ctx context.Context, guard egress.Guard, kubeconfig []byte) (c *Cluste
 	if err != nil {
 		return nil, nil, fmt.Errorf("has unusable certificates: %w", err)
 	}
-	proxy, err := route(guard, config)
+	proxy, err := proxyFor(guard, config)
 	if err != nil {
 		return nil, nil, fmt.Errorf("has an unusable server: %w", err)
 	}
@@ -55,10 +55,10 @@ func dial(ctx context.Context, guard egress.Guard, kubeconfig []byte) (c *Cluste
 	return c, func() { stop(); closable.close() }, nil
 }
 
-// route returns the proxy, if any, through which a config's server is reached: its proxy-url, or else that of
+// proxyFor returns the proxy, if any, through which a config's server is reached: its proxy-url, or else that of
 // the operator's environment. It refuses a proxy or a server that the guard is sure to refuse. What a name
 // resolves to is judged later, at each connection.
-func route(guard egress.Guard, config *rest.Config) (*url.URL, error) {
+func proxyFor(guard egress.Guard, config *rest.Config) (*url.URL, error) {
 	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
 		return nil, err

@@ -27,9 +27,9 @@ func guardOf(g Gomega, entries string) egress.Guard {
 
 func connectTo(t *testing.T, allowed, server, proxy string) *Cluster {
 	g := NewWithT(t)
-	c, hangUp, err := dial(t.Context(), guardOf(g, allowed), kubeconfigOf(server, proxy))
+	c, disconnect, err := dial(t.Context(), guardOf(g, allowed), kubeconfigOf(server, proxy))
 	g.Expect(err).NotTo(HaveOccurred())
-	t.Cleanup(hangUp)
+	t.Cleanup(disconnect)
 	return c
 }
 
@@ -44,7 +44,7 @@ func listPods(t *testing.T, c *Cluster) error {
 	return err
 }
 
-// route only judges: nothing is resolved, and no connection is made.
+// proxyFor only judges: nothing is resolved, and no connection is made.
 func TestAServerOrProxyThatIsNotAllowedIsRefusedAtOnce(t *testing.T) {
 	g := NewWithT(t)
 	for _, c := range []struct{ allowed, server, proxy, refusal string }{
@@ -60,7 +60,7 @@ func TestAServerOrProxyThatIsNotAllowedIsRefusedAtOnce(t *testing.T) {
 	} {
 		config, err := parseKubeconfig(kubeconfigOf(c.server, c.proxy))
 		g.Expect(err).NotTo(HaveOccurred())
-		_, err = route(guardOf(g, c.allowed), config)
+		_, err = proxyFor(guardOf(g, c.allowed), config)
 		g.Expect(err).To(And(MatchError(egress.ErrNotAllowed), MatchError(ContainSubstring(c.refusal))), "%+v", c)
 	}
 }

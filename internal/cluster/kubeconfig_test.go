@@ -49,14 +49,14 @@ func TestNoConnectionIsMadeAfterHangingUp(t *testing.T) {
 	server := httptest.NewTLSServer(http.NotFoundHandler())
 	defer server.Close()
 	config := bytes.Replace(kubeconfig(`insecure-skip-tls-verify: true`, ``), []byte("https://127.0.0.1:1"), []byte(server.URL), 1)
-	c, hangUp, err := dial(t.Context(), egress.Guard{}, config)
+	c, disconnect, err := dial(t.Context(), egress.Guard{}, config)
 	g.Expect(err).NotTo(HaveOccurred())
 	list := func() error {
 		_, err := c.Core.Pods("a").List(t.Context(), metav1.ListOptions{})
 		return err
 	}
 	g.Expect(list()).To(Satisfy(apierrors.IsNotFound))
-	hangUp()
+	disconnect()
 	// The first try may still fail on the connection that was closed.
 	g.Eventually(list, "30s").Should(MatchError(errClosed))
 }

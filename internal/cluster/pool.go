@@ -39,7 +39,7 @@ type remote struct {
 
 	kubeconfig []byte
 	cluster    *Cluster
-	hangUp     func()
+	disconnect func()
 	err        error
 }
 
@@ -67,7 +67,7 @@ func (p *Pool) Link(namespace, name string, notify func()) Link {
 	defer p.mu.Unlock()
 	r := p.remotes[key]
 	if r == nil {
-		r = &remote{hangUp: func() {}}
+		r = &remote{disconnect: func() {}}
 		p.remotes[key] = r
 	}
 	remove := r.users.add(notify)
@@ -82,7 +82,7 @@ func (p *Pool) Link(namespace, name string, notify func()) Link {
 			defer p.mu.Unlock()
 			if remove() {
 				r.secret.Close()
-				r.hangUp()
+				r.disconnect()
 				delete(p.remotes, key)
 			}
 		}),
@@ -124,12 +124,12 @@ func (p *Pool) cluster(r *remote, secret string) (*Cluster, error) {
 		kubeconfig = values[0]
 	}
 	if !bytes.Equal(kubeconfig, r.kubeconfig) {
-		r.hangUp()
-		r.kubeconfig, r.hangUp = kubeconfig, func() {}
-		var hangUp func()
-		r.cluster, hangUp, r.err = dial(p.ctx, p.guard, kubeconfig)
+		r.disconnect()
+		r.kubeconfig, r.disconnect = kubeconfig, func() {}
+		var disconnect func()
+		r.cluster, disconnect, r.err = dial(p.ctx, p.guard, kubeconfig)
 		if r.err == nil {
-			r.hangUp = hangUp
+			r.disconnect = disconnect
 		}
 	}
 	switch {

@@ -104,7 +104,7 @@ func (inv *Inventory) Await(ctx context.Context) error {
 }
 
 // Subscribe has notify called for each workload there is, and then whenever one comes, goes, or changes
-// its labels, generation or own partition. A workload that is not there is nil.
+// in any field of Workload. A workload that is not there is nil.
 func (inv *Inventory) Subscribe(notify func(before, after *Workload)) {
 	inv.mu.Lock()
 	inv.subscribers = append(inv.subscribers, notify)

@@ -62,7 +62,7 @@ func Register(registry prometheus.Registerer, reader client.Reader, inShard func
 // Observe counts what a successful write of a release's status has changed.
 func (r *Recorder) Observe(before, after *api.BatchRelease) {
 	r.notifications.observe(before, after)
-	if before.Status.Phase != api.PhaseFinished && after.Status.Phase == api.PhaseFinished {
+	if !before.Finished() && after.Finished() {
 		r.finished.WithLabelValues(string(cmp.Or(after.Spec.Action, api.ActionUpdate)), string(after.Status.Result)).Inc()
 	}
 	r.outcomes.observe(before, after)

@@ -103,7 +103,7 @@ func (p *Policies) Since() time.Time {
 	return p.since
 }
 
-// OlderThan reports whether every policy is known to have been installed for some time.
+// OlderThan reports whether every policy is known to have been installed at least age ago.
 func (p *Policies) OlderThan(age time.Duration) bool {
 	for i := range p.created {
 		if created := p.created[i].Load(); created == 0 || time.Since(time.Unix(created, 0)) < age {

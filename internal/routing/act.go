@@ -26,18 +26,18 @@ func (s *Session) Act(ctx context.Context, goal target.RoutingGoal) error {
 	if !goal.Drive {
 		return nil
 	}
-	stableErr, newErr := s.keep(ctx, split.StableSuffix, goal.Stable), s.keep(ctx, split.NewSuffix, goal.New)
+	stableErr, newErr := s.ensureService(ctx, split.StableSuffix, goal.Stable), s.ensureService(ctx, split.NewSuffix, goal.New)
 	errs := []error{stableErr, newErr}
 	if goal.Split == nil || s.has(split.StableSuffix) && (!goal.Split.HasNew || s.has(split.NewSuffix)) {
 		for _, r := range s.watchedRoutes() {
-			errs = append(errs, s.carry(ctx, r, goal.Split))
+			errs = append(errs, s.setSplit(ctx, r, goal.Split))
 		}
 	}
 	if goal.Stable == nil {
-		errs = append(errs, s.remove(ctx, split.StableSuffix))
+		errs = append(errs, s.deleteService(ctx, split.StableSuffix))
 	}
 	if goal.New == nil {
-		errs = append(errs, s.remove(ctx, split.NewSuffix))
+		errs = append(errs, s.deleteService(ctx, split.NewSuffix))
 	}
 	err := errors.Join(errs...)
 	// A stale write says nothing about whether the problem has cleared.
@@ -55,8 +55,8 @@ func (s *Session) has(suffix string) bool {
 	return service != nil && service.Labels[api.LabelRelease] == s.Release
 }
 
-// keep creates a Service that is wanted, and keeps its ports those of the user's.
-func (s *Session) keep(ctx context.Context, suffix string, label *target.PodLabel) error {
+// ensureService creates a Service that is wanted, and keeps its ports those of the user's.
+func (s *Session) ensureService(ctx context.Context, suffix string, label *target.PodLabel) error {
 	services, name := s.cluster.Core.Services(s.Namespace), s.Service+suffix
 	user, existing := s.user.Get(s.Namespace, s.Service), s.own.Get(s.Namespace, name)
 	switch {
@@ -85,7 +85,7 @@ func (s *Session) keep(ctx context.Context, suffix string, label *target.PodLabe
 	return nil
 }
 
-func (s *Session) remove(ctx context.Context, suffix string) error {
+func (s *Session) deleteService(ctx context.Context, suffix string) error {
 	service := s.own.Get(s.Namespace, s.Service+suffix)
 	if service == nil || !s.has(suffix) {
 		return nil
@@ -97,8 +97,8 @@ func (s *Session) remove(ctx context.Context, suffix string) error {
 	return nil
 }
 
-// carry has a route carry a split, or with nil gives it back.
-func (s *Session) carry(ctx context.Context, r route, want *split.Split) (err error) {
+// setSplit gives a route a split, or with nil gives the route back.
+func (s *Session) setSplit(ctx context.Context, r route, want *split.Split) (err error) {
 	var written *document.Document
 	switch have := r.splitBy(s.Release, s.Service); {
 	case (r.off || want == nil) && have == "":

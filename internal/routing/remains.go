@@ -82,8 +82,8 @@ func deleteUnused(ctx context.Context, c *cluster.Cluster, s Subject, services .
 		if i := slices.IndexFunc(routes, func(r route) bool { return r.sendsTo(s.Service) && r.names(service.Name) }); i >= 0 {
 			return fmt.Errorf("%s still names Service %s: %w", routes[i], service.Name, workload.ErrStale)
 		}
-		options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &service.UID}}
-		if err := c.Core.Services(s.Namespace).Delete(ctx, service.Name, options); err != nil && !apierrors.IsNotFound(err) {
+		options := metav1.NewPreconditionDeleteOptions(string(service.UID))
+		if err := c.Core.Services(s.Namespace).Delete(ctx, service.Name, *options); err != nil && !apierrors.IsNotFound(err) {
 			return fmt.Errorf("deleting Service %s: %w", service.Name, err)
 		}
 	}

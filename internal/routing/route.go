@@ -169,7 +169,8 @@ func (r route) verdict(parent gatewayv1.ParentReference) (unaccepted, unseen str
 		if r.parentName(entry.ParentRef) != name || accepted == nil {
 			continue
 		}
-		if reported = true; accepted.ObservedGeneration != r.generation {
+		reported = true
+		if accepted.ObservedGeneration != r.generation {
 			continue
 		}
 		current = true

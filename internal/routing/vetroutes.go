@@ -90,9 +90,6 @@ func (r Request) vetRoute(ctx context.Context, c *cluster.Cluster, route route) 
 	}
 	for _, try := range tries {
 		splits := split.Splits(route.annotations)
-		if splits == nil {
-			splits = map[string]split.Split{}
-		}
 		splits[r.Service] = try
 		if _, err := split.Rules(route.Kind, route.namespace, route.rules, splits); err != nil {
 			return refuse("%s cannot be split: %s", route, err)

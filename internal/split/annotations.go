@@ -25,7 +25,8 @@ func Splits(annotations map[string]string) map[string]Split {
 
 func parse(value string) Split {
 	lines, s := strings.Split(value, "\n"), Split{Release: Owner(value)}
-	if s.Weight, s.HasNew = firstPercentage(lines, "weight\t"); !s.HasNew {
+	s.Weight, s.HasNew = firstPercentage(lines, "weight\t")
+	if !s.HasNew {
 		return s
 	}
 	s.Mirror, _ = firstPercentage(lines, "mirror\t")

@@ -6,6 +6,7 @@
 package split
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -59,11 +60,7 @@ func (s Split) String() string {
 func conditions(part string, all []api.ValueMatch) string {
 	var text strings.Builder
 	for _, c := range all {
-		kind := c.Type
-		if kind == "" {
-			kind = "Exact"
-		}
-		text.WriteString("\t" + strings.Join([]string{part, kind, c.Name, c.Value}, "\t"))
+		text.WriteString("\t" + strings.Join([]string{part, cmp.Or(c.Type, "Exact"), c.Name, c.Value}, "\t"))
 	}
 	return text.String()
 }

@@ -17,7 +17,8 @@ func (r route) undo(sent []rule) []rule {
 		}
 		one.known.Backends = r.join(one.known.Backends)
 		if slices.ContainsFunc(one.known.Filters, r.mirrorsToNew) {
-			if one.known.Filters = slices.DeleteFunc(one.known.Filters, r.mirrorsToNew); len(one.known.Filters) == 0 {
+			one.known.Filters = slices.DeleteFunc(one.known.Filters, r.mirrorsToNew)
+			if len(one.known.Filters) == 0 {
 				one.known.Filters = nil
 			}
 		}

@@ -40,7 +40,7 @@ func (u *uninstaller) surveyClusterWide(ctx context.Context, s *survey) error {
 	if len(freezes.Items) == 0 {
 		return nil
 	}
-	namespaces, err := catalog.New(u.client, u.home, u.destinations).Namespaces(ctx)
+	namespaces, err := catalog.New(u.client, u.leaseNamespace, u.destinations).Namespaces(ctx)
 	for i, w := range s.workloads {
 		s.workloads[i].freeze, _ = freeze.Active(freeze.Covering(freezes.Items, namespaces[w.namespace], []map[string]string{w.labels}), time.Now())
 	}

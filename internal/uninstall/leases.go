@@ -37,10 +37,10 @@ func (l leases) take(ctx context.Context) error {
 	if err := l.client.Get(ctx, client.ObjectKey{Namespace: l.namespace, Name: leaseRole}, &role); err != nil {
 		return fmt.Errorf("looking for Kiln in namespace %s: %w", l.namespace, err)
 	}
-	var notice time.Duration
+	var longestLease time.Duration
 	err := l.update(ctx, func(lease *coordinationv1.Lease) bool {
 		if h := ptr.Deref(lease.Spec.HolderIdentity, ""); h != "" && h != holder {
-			notice = max(notice, time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second)
+			longestLease = max(longestLease, time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second)
 		}
 		lease.Spec.HolderIdentity, lease.Spec.LeaseDurationSeconds = new(holder), new(int32(holdFor.Seconds()))
 		lease.Spec.RenewTime = new(metav1.NowMicro())
@@ -52,7 +52,7 @@ func (l leases) take(ctx context.Context) error {
 		return fmt.Errorf("taking the managers' leases: %w", err)
 	}
 	// A leader may act until the lease that it last renewed runs out.
-	return pause(ctx, notice)
+	return pause(ctx, longestLease)
 }
 
 // giveBack lets the managers lead again at once.

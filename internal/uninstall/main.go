@@ -39,12 +39,12 @@ const (
 )
 
 type options struct {
-	kubeconfig string
-	mode       mode
-	timeout    time.Duration
-	namespaces []string
-	home       string
-	rulesOnly  bool
+	kubeconfig     string
+	mode           mode
+	timeout        time.Duration
+	namespaces     []string
+	leaseNamespace string
+	rulesOnly      bool
 	// destinations guards the connections to other clusters.
 	destinations egress.Guard
 	// helm is the command that makes a Helm release upgradable again.
@@ -84,7 +84,7 @@ func parse(args []string, stderr io.Writer) (options, error) {
 	flags.SetOutput(stderr)
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "The kubeconfig `file`. The default is kubectl's, or the pod's ServiceAccount.")
 	flags.DurationVar(&o.timeout, "timeout", 4*time.Minute, "How long to wait for releases to end.")
-	flags.StringVar(&o.home, "leader-election-namespace", "kiln-system", "The `namespace` of the managers' leases.")
+	flags.StringVar(&o.leaseNamespace, "leader-election-namespace", "kiln-system", "The `namespace` of the managers' leases.")
 	flags.BoolVar(&o.rulesOnly, "rules-only", false, "The cluster has the admission rules, and no manager or CRD.")
 	o.destinations.BindFlag(flags, egress.Flag, "the kubeconfigs of other clusters may connect to, as for the manager.")
 	flags.Func("unfinished", "What to do about unfinished releases and held workloads: Refuse (default), Rollback or HandOver.", func(value string) error {

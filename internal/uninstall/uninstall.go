@@ -53,7 +53,7 @@ func (u *uninstaller) run(ctx context.Context) error {
 	}
 }
 
-func (u *uninstaller) leases() leases { return leases{u.client, u.home} }
+func (u *uninstaller) leases() leases { return leases{u.client, u.leaseNamespace} }
 
 func (u *uninstaller) resume(ctx context.Context) error {
 	if u.rulesOnly {

@@ -14,7 +14,7 @@ import (
 // Act makes the writes that bring a workload from the state last observed towards a goal. The next
 // Observe shows them, and shows an error as the target's problem.
 func (s *Session) Act(ctx context.Context, state *State, goal target.Goal) error {
-	err := s.unlessLasting(executor{s, state}.act(ctx, goal))
+	err := s.escalateAlreadyExists(executor{s, state}.act(ctx, goal))
 	// A stale write says nothing about whether the problem has cleared.
 	if err == nil {
 		s.problem = ""
@@ -54,9 +54,9 @@ func (x executor) act(ctx context.Context, goal target.Goal) error {
 // watchCatchesUp is how long a watch may take to show an object that a write has found to exist.
 const watchCatchesUp = 2 * time.Second
 
-// unlessLasting rewords an AlreadyExists that has lasted, so that it no longer passes for a stale write. The name
-// is then taken by an object that is not the workload's.
-func (s *Session) unlessLasting(err error) error {
+// escalateAlreadyExists turns an AlreadyExists that has lasted for watchCatchesUp into a plain error, which IsStale does
+// not match. The name is then taken by an object that is not the workload's.
+func (s *Session) escalateAlreadyExists(err error) error {
 	if !apierrors.IsAlreadyExists(err) {
 		s.existsSince = time.Time{}
 		return err

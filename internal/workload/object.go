@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -62,7 +62,7 @@ func Trim(withoutLabels ...string) func(*document.Document, *Object) *Object {
 			Deleting: d.DeletionTimestamp != nil, Labels: d.Labels, Annotations: maps.Clone(d.Annotations),
 			Owners: d.OwnerReferences, annotated: len(d.Annotations) > 0, status: d.Status,
 		}
-		delete(o.Annotations, "kubectl.kubernetes.io/last-applied-configuration")
+		delete(o.Annotations, corev1.LastAppliedConfigAnnotation)
 		if previous != nil && previous.Generation == o.Generation && previous.err == nil {
 			o.Template, o.spec = previous.Template, previous.spec
 			return o
@@ -128,27 +128,6 @@ func controllerOf(owners []metav1.OwnerReference) types.UID {
 		return owners[i].UID
 	}
 	return ""
-}
-
-// Number reads a label or annotation that holds a count, or gives nil.
-func Number(text string) *int32 {
-	n, err := strconv.ParseInt(text, 10, 32)
-	if err != nil {
-		return nil
-	}
-	return new(int32(n))
-}
-
-// Itoa writes a count for a label or annotation.
-func Itoa(n int32) string { return strconv.Itoa(int(n)) }
-
-// Limit resolves a maxSurge or maxUnavailable against a size, as controllers do.
-func Limit(value *intstr.IntOrString, fallback string, size int32, roundUp bool) int32 {
-	n, err := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(value, intstr.Parse(fallback)), int(size), roundUp)
-	if err != nil {
-		return 0
-	}
-	return int32(n)
 }
 
 // SetLabels makes the edits that give an object some labels. An empty value removes one.

@@ -54,7 +54,10 @@ func (s *Session) Observe(now time.Time) *State {
 }
 
 // Watch returns one of a session's feeds and what is in it, opening it the first time. Until it has
-// loaded, and while it is broken, Observe says so. what names the objects in messages, and stands for one resource in all sessions.
+// loaded, and while it is broken, Observe says so.
+//
+// what names the objects in messages, as in "pods". Feeds with the same what may share a watch, even across sessions, so
+// their clients must be for the same resource and version.
 func Watch[O feed.Object, L runtime.Object, C feed.Client[L], T any](r *Reader, what string, client func(namespace string) C, filter feed.Filter, trim feed.Trim[O, T]) (*feed.Feed[O, T], []T) {
 	f := open(r, what, client, filter, trim)
 	values, synced, err := f.List()

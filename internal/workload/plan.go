@@ -155,12 +155,12 @@ func (p planner) hold(goal target.Goal) map[string]string {
 	return p.state.driver.Hold(goal)
 }
 
-// updatePods sets labels and opens readiness gates, each on at most some pods.
-func (p planner) updatePods(goal target.Goal, most int) Write {
-	some := func(names []string) []Pod { return p.state.Named(names[:min(len(names), most)]) }
+// updatePods sets labels and opens readiness gates, each on no more than limit pods.
+func (p planner) updatePods(goal target.Goal, limit int) Write {
+	first := func(names []string) []Pod { return p.state.Named(names[:min(len(names), limit)]) }
 	return Each{
-		labelPods{some(goal.Label), p.session.Change.Release, Itoa(goal.Batch)},
-		labelPods{pods: some(goal.Unlabel)},
-		openReadinessGates(some(goal.LetServe)),
+		labelPods{first(goal.Label), p.session.Change.Release, Itoa(goal.Batch)},
+		labelPods{pods: first(goal.Unlabel)},
+		openReadinessGates(first(goal.LetServe)),
 	}
 }

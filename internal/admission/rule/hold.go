@@ -123,7 +123,8 @@ func (h hold) setAuthors() {
 	if changes && label(v1alpha1.LabelPolicy).value(h.Object) != nil {
 		authors = attribution.WithAuthors(authors, attribution.MaxWorkloadAuthors, h.User)
 	}
-	if key.remove(h.Object); authors != "" {
+	key.remove(h.Object)
+	if authors != "" {
 		key.set(h.Object, authors)
 	}
 }

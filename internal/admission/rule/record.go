@@ -39,7 +39,8 @@ func Record(w Write) {
 	if reason.text(w.Object) != reason.text(w.Old) {
 		write.Reason = reason.text(w.Object)
 	}
-	if decisions.restore(w.Object, w.Old); len(write.Decisions) > 0 {
+	decisions.restore(w.Object, w.Old)
+	if len(write.Decisions) > 0 {
 		decisions.set(w.Object, attribution.WithWrite(decisions.text(w.Old), write))
 	}
 	// A reason in a manifest must stay, or a GitOps tool would see drift. The plugin's must go, or it could not

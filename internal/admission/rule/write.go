@@ -32,8 +32,7 @@ func (w Write) kind() schema.GroupKind { return w.Object.GroupVersionKind().Grou
 func (w Write) kruise() bool { return w.kind().Group == v1alpha1.GroupKruise }
 
 func holdOf(object *unstructured.Unstructured) v1alpha1.Hold {
-	value, _ := label(v1alpha1.LabelHold).get(object)
-	return v1alpha1.Hold(value)
+	return v1alpha1.Hold(label(v1alpha1.LabelHold).text(object))
 }
 
 // What a value must look like to be carried into a spec. Every count fits 32 bits.

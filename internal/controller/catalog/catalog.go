@@ -37,18 +37,18 @@ type Catalog struct {
 	checks *check.Runner
 
 	mu sync.Mutex
-	// judged has each class as it was last validated, which takes too long to do in every pass of every policy.
-	judged map[string]judgement
+	// validated caches each class by its generation: validating takes too long to do in every pass of every policy.
+	validated map[string]validatedClass
 }
 
-type judgement struct {
+type validatedClass struct {
 	uid types.UID
 	class.Class
 }
 
 // New makes a catalog. destinations says where checks may connect.
 func New(cache client.Reader, namespace string, destinations egress.Guard) *Catalog {
-	return &Catalog{Namespace: namespace, cache: cache, checks: check.NewRunner(destinations, nil, nil), judged: map[string]judgement{}}
+	return &Catalog{Namespace: namespace, cache: cache, checks: check.NewRunner(destinations, nil, nil), validated: map[string]validatedClass{}}
 }
 
 // Class looks up a class, which may turn out to be missing or invalid.
@@ -57,16 +57,16 @@ func (c *Catalog) Class(ctx context.Context, name string) (class.Class, error) {
 	err := c.cache.Get(ctx, client.ObjectKey{Name: name}, rc, client.UnsafeDisableDeepCopy)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch known := c.judged[name]; {
+	switch known := c.validated[name]; {
 	case apierrors.IsNotFound(err):
-		delete(c.judged, name)
+		delete(c.validated, name)
 		return class.Class{Name: name, Missing: true}, nil
 	case err != nil:
 		return class.Class{}, err
 	case known.uid != rc.UID || known.Generation != rc.Generation:
-		c.judged[name] = judgement{rc.UID, class.Of(rc, c.checks.Validate)}
+		c.validated[name] = validatedClass{rc.UID, class.Of(rc, c.checks.Validate)}
 	}
-	return c.judged[name].Class, nil
+	return c.validated[name].Class, nil
 }
 
 // ClassesFor finds what bears on the strategy of a release whose workloads have some labels.

@@ -31,7 +31,7 @@ func (c *Cleanup) Step(ctx context.Context, live client.Reader, in *cluster.Clus
 		if err != nil {
 			return 0, err
 		}
-		// Otherwise the release is one of another Kiln.
+		// Services that are marked remote in the local cluster, or the other way round, are those of another Kiln.
 		if ended && left.Remote == in.Remote {
 			abandoned, longest = append(abandoned, left), max(longest, settle)
 		}

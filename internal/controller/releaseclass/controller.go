@@ -31,7 +31,7 @@ import (
 const (
 	passTimeout              = 30 * time.Second
 	firstRetry, slowestRetry = 200 * time.Millisecond, 30 * time.Second
-	// recheck is how often the Secrets and CronJobs of a sound class are read again. The operator may not watch them.
+	// recheck is how often the Secrets and CronJobs of a sound class are read again. The operator does not watch them.
 	recheck = 5 * time.Minute
 )
 
@@ -68,29 +68,29 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 func (r *reconciler) pass(ctx context.Context, rc *api.ReleaseClass) error {
-	judged, err := r.catalog.Class(ctx, rc.Name)
-	if err != nil || judged.Generation != rc.Generation {
+	validated, err := r.catalog.Class(ctx, rc.Name)
+	if err != nil || validated.Generation != rc.Generation {
 		// The event of that change is on its way.
 		return err
 	}
 	var missing string
-	found := r.findDependencies(ctx, rc.Spec.Strategy)
+	findErr := r.findDependencies(ctx, rc.Spec.Strategy)
 	switch {
-	case errors.As(found, new(check.Missing)):
-		missing, found = found.Error(), errMissing
-	case found != nil && rc.Status.ObservedGeneration == rc.Generation && meta.IsStatusConditionTrue(rc.Status.Conditions, api.ConditionReady):
+	case errors.As(findErr, new(check.Missing)):
+		missing, findErr = findErr.Error(), errMissing
+	case findErr != nil && rc.Status.ObservedGeneration == rc.Generation && meta.IsStatusConditionTrue(rc.Status.Conditions, api.ConditionReady):
 		// A read that fails says nothing against a class that was sound.
-		return found
-	case found != nil:
-		missing = found.Error()
+		return findErr
+	case findErr != nil:
+		missing = findErr.Error()
 	}
-	if status := class.Status(rc, judged, missing, time.Now()); !equality.Semantic.DeepEqual(status, rc.Status) {
+	if status := class.Status(rc, validated, missing, time.Now()); !equality.Semantic.DeepEqual(status, rc.Status) {
 		rc.Status = status
 		if err := r.client.Status().Update(ctx, rc, client.FieldOwner(api.FieldManager)); err != nil {
 			return fmt.Errorf("writing the status: %w", err)
 		}
 	}
-	return found
+	return findErr
 }
 
 func (r *reconciler) findDependencies(ctx context.Context, strategy api.Strategy) error {

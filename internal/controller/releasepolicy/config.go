@@ -81,7 +81,8 @@ func (r *reconciler) readConfig(ctx context.Context, rp *api.ReleasePolicy, know
 
 func (m *configMemory) note(state *workload.State, c *workload.Config) {
 	m.References, m.versions = c.References, map[podconfig.ID]string{}
-	if m.Problem = c.Refusal; m.Problem != "" {
+	m.Problem = c.Refusal
+	if m.Problem != "" {
 		// Only an edit of the policy or of the workload changes that, and one of a watched workload's strategy is not in the key.
 		m.polls = m.polls || state.InPlaceOnly
 		return
@@ -159,11 +160,13 @@ func (r *reconciler) writeOneConfig(ctx context.Context, rp *api.ReleasePolicy, 
 		}
 		return s.TidyConfig(ctx, state, c)
 	})
-	if m.writeFailure = ""; err != nil && !workload.IsStale(err) {
+	m.writeFailure = ""
+	if err != nil && !workload.IsStale(err) {
 		m.writeFailure = "its config cannot be copied: " + err.Error()
 		return fmt.Errorf("%s: %w", w.Ref, err)
 	}
-	if m.untidy = m.untidy && err != nil; m.Outstanding {
+	m.untidy = m.untidy && err != nil
+	if m.Outstanding {
 		err = errors.Join(errRequeue, r.inventory.Refresh(ctx, inventory.KeyOf(rp.Namespace, w.Ref)))
 	}
 	return err

@@ -18,8 +18,8 @@ import (
 	"github.com/kiln-operator/kiln/internal/release/clock"
 )
 
-// The operator may not list or watch Secrets and CronJobs, and must not cache the cluster's Secrets. So they are read when
-// the policy changes and before a release, and polled only while one is missing or unreadable.
+// The operator has no right to watch CronJobs, and must not cache the cluster's Secrets. So both are read when the policy
+// changes and before a release, and polled only while one is missing or unreadable.
 const (
 	readTimeout = 5 * time.Second
 	// freshFor is how old an answer may be when a release is made.

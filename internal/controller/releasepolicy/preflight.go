@@ -53,7 +53,8 @@ func (r *reconciler) newPreflight(rp *api.ReleasePolicy, c class.Class, workload
 			if !idle(rp, w) {
 				continue
 			}
-			if f.workloads[w.Ref] = newFitness(rp, w.Ref); f.workloads[w.Ref].rehearsal != nil {
+			f.workloads[w.Ref] = newFitness(rp, w.Ref)
+			if f.workloads[w.Ref].rehearsal != nil {
 				f.workloads[w.Ref].rehearsal.uid = w.UID
 			}
 		}
@@ -103,7 +104,8 @@ func (r *reconciler) findFaults(ctx context.Context, rp *api.ReleasePolicy, m *m
 		if !w.WantedBy(rp.Name) {
 			continue
 		}
-		if kept[w.Ref] = f.workloads[w.Ref]; kept[w.Ref] == nil {
+		kept[w.Ref] = f.workloads[w.Ref]
+		if kept[w.Ref] == nil {
 			kept[w.Ref] = newFitness(rp, w.Ref)
 		}
 		if refusal := kept[w.Ref].refusal; refusal != "" {

@@ -69,9 +69,9 @@ func (r *reconciler) rehearse(ctx context.Context, rp *api.ReleasePolicy, fit ma
 		}
 		if known := r.inventory.Get(inventory.KeyOf(rp.Namespace, w.Ref)); known != nil {
 			// The policy may spell the reference in another way than the inventory.
-			spelt := *known
-			spelt.Ref = w.Ref
-			free = append(free, &spelt)
+			asNamed := *known
+			asNamed.Ref = w.Ref
+			free = append(free, &asNamed)
 		}
 	}
 	now, polling := time.Now(), r.countPolling()
@@ -136,7 +136,8 @@ func vet(ctx context.Context, s *workload.Session, state *workload.State, spec a
 	if err == nil {
 		revisions, err = s.Vet(ctx, state, op)
 	}
-	if ofRouting = err == nil && spec.Strategy.Routing != nil; ofRouting {
+	ofRouting = err == nil && spec.Strategy.Routing != nil
+	if ofRouting {
 		request, _ := routing.RequestFor(s.Namespace, "rehearsal", spec, 0, s, state, revisions)
 		_, err = routing.Vet(ctx, s.Cluster, request)
 	}

@@ -83,7 +83,8 @@ func trim(pod *corev1.Pod, update blame.InPlace, previous Pod) Pod {
 		p.costSeen = cmp.Or(previous.costSeen, time.Now())
 	}
 	// A pod's references never change.
-	if p.Copies, p.LiveConfig = pod.Annotations[api.AnnotationConfigCopies], previous.LiveConfig; p.Copies != previous.Copies {
+	p.Copies, p.LiveConfig = pod.Annotations[api.AnnotationConfigCopies], previous.LiveConfig
+	if p.Copies != previous.Copies {
 		p.LiveConfig = hasLiveConfig(pod, podconfig.ParseCopies(p.Copies))
 	}
 

@@ -94,7 +94,7 @@ func read(r *workload.Reader, state *workload.State) (workload.Driver, error) {
 	if strategy.RollingUpdate.Paused {
 		state.Problem = workload.OwnPause
 	}
-	state.InPlaceOnly = object.Spec.UpdateStrategy.RollingUpdate.PodUpdatePolicy == kruise.InPlaceOnly
+	state.InPlaceOnly = strategy.RollingUpdate.PodUpdatePolicy == kruise.InPlaceOnly
 	// The highest ordinal goes first, as in the StatefulSet's own updates.
 	slices.SortStableFunc(state.All, func(a, b workload.Pod) int { return int(ordinal(b) - ordinal(a)) })
 	return &driver{state: state, statefulSet: object, advanced: r.Adapter.GroupKind.Group == api.GroupKruise, releaseCreated: r.Change.Created}, nil
