@@ -29,7 +29,7 @@ type analysis struct {
 func (t *translation) analysis(a Analysis) (result analysis) {
 	// A failed analysis aborts the update, which goes back to the stable pods.
 	t.Strategy.OnFailure = api.OnFailureRollback
-	templates, complete := t.templates(a.Templates.Items, nil)
+	templates, complete := t.templates(a.Templates.Items, map[*source.Object]bool{})
 	args, dry := arguments{}, a.DryRun.Items
 	for _, tpl := range templates {
 		args.read(t, tpl.Spec.Args.Items)
@@ -59,9 +59,7 @@ func (t *translation) analysis(a Analysis) (result analysis) {
 
 // templates finds some templates, and those that they include. Each counts once, so a cycle ends.
 func (t *translation) templates(refs []templateRef, seen map[*source.Object]bool) (found []*template, complete bool) {
-	if complete = true; seen == nil {
-		seen = map[*source.Object]bool{}
-	}
+	complete = true
 	for _, ref := range refs {
 		kind, namespace, name := KindTemplate, t.Meta.Namespace, ref.TemplateName.Get()
 		if ref.ClusterScope.Get() {
@@ -95,7 +93,8 @@ func isDry(patterns []dryRun, name string) (dry bool) {
 // the bake, and single ones after it. An analysis that is not in the background is a step, and has to end.
 func (t *translation) addMetrics(a analysis, batches []int32, background bool) {
 	for _, c := range a.checks {
-		if c.At = api.AtFinish; c.takes > 0 || c.endless {
+		c.At = api.AtFinish
+		if c.takes > 0 || c.endless {
 			c.At = api.AtBake
 		}
 		if !c.endless && background {

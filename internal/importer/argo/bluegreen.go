@@ -37,7 +37,6 @@ func (t *translation) blueGreen(b blueGreen) {
 
 // preview adds the batches in which the new pods get no requests.
 func (t *translation) preview(b blueGreen, active string) {
-	b.ActiveService.Note("only the routes switch at once; requests that reach Service %s directly follow the pods", active)
 	if b.PreviewService.Has() {
 		b.PreviewService.Lose("Service %s no longer selects only the new pods; during a release, %s-kiln-new does", t.manages(b.PreviewService), active)
 	}

@@ -22,7 +22,8 @@ func (t *translation) deployment() {
 	meta, spec := t.Meta, appsv1.DeploymentSpec{}
 	if r.WorkloadRef.Has() {
 		var found bool
-		if meta, spec, found = t.referenced(); !found {
+		meta, spec, found = t.referenced()
+		if !found {
 			return
 		}
 	} else {
@@ -67,7 +68,8 @@ func (t *translation) rollingUpdate() appsv1.DeploymentStrategy {
 	c := t.rollout.Spec.Strategy.Canary
 	limits := appsv1.RollingUpdateDeployment{MaxSurge: draft.Pods(c.MaxSurge), MaxUnavailable: draft.Pods(c.MaxUnavailable)}
 	if b := t.rollout.Spec.Strategy.BlueGreen; b.Has() {
-		if limits.MaxUnavailable = draft.Pods(b.MaxUnavailable); limits.MaxUnavailable == nil {
+		limits.MaxUnavailable = draft.Pods(b.MaxUnavailable)
+		if limits.MaxUnavailable == nil {
 			limits.MaxUnavailable = draft.Percent(0)
 		}
 	}

@@ -33,7 +33,8 @@ func (t *translation) metric(m metric, args arguments) (metricCheck, error) {
 	interval := draft.ParseDuration(m.Interval.Place, e.plain(m.Interval.Get()))
 	c.Delay, c.Interval = draft.Duration(delay), draft.Duration(interval)
 	count := e.count(m.Count, draft.MaxAttempts)
-	if c.endless = count == 0 && interval > 0; count > 1 {
+	c.endless = count == 0 && interval > 0
+	if count > 1 {
 		c.takes = delay + draft.Times(m.Count.Place, count, interval)
 		if interval == 0 {
 			e.fail(errors.New("it has a count and no interval"))

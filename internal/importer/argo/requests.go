@@ -59,7 +59,8 @@ func (w *walk) setMirror(s step) bool {
 			return false
 		}
 	}
-	if w.mirror = 100; route.Percentage.Has() {
+	w.mirror = 100
+	if route.Percentage.Has() {
 		w.mirror = draft.Within(route.Percentage, 0, 100)
 	}
 	return true

@@ -17,6 +17,7 @@ import (
 const (
 	maxChecks    = 16
 	maxCheckName = 36 // leaves room for a number
+	maxHeaders   = 16
 	maxQuery     = 8192
 	maxURL       = 2048
 )
@@ -45,7 +46,8 @@ func (p *Policy) AddCheck(c api.Check, batches []int32) error {
 		if i < 0 {
 			break
 		}
-		if c.Batches = checks[i].Batches; reflect.DeepEqual(c, checks[i]) {
+		c.Batches = checks[i].Batches
+		if reflect.DeepEqual(c, checks[i]) {
 			checks[i].Batches = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Batches, batches))))
 			return nil
 		}
@@ -80,7 +82,7 @@ func validate(c api.Check) error {
 
 func validateHeaders(headers []api.Header) error {
 	for i, h := range headers {
-		if i == 16 || !headerName.MatchString(h.Name) || h.Value == "" || len(h.Value) > maxHeaderValue ||
+		if i == maxHeaders || !headerName.MatchString(h.Name) || h.Value == "" || len(h.Value) > maxHeaderValue ||
 			slices.ContainsFunc(headers[:i], func(before api.Header) bool { return before.Name == h.Name }) {
 			return fmt.Errorf("its header %q is empty, repeated or beyond the limits of a check", h.Name)
 		}

@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	maxMatches     = 4
-	maxHeaderValue = 1024
-	regular        = "RegularExpression"
+	maxMatches        = 4
+	maxHeaderValue    = 1024
+	regularExpression = "RegularExpression"
 )
 
 var (
@@ -31,11 +31,11 @@ type StringMatch struct {
 func (m StringMatch) On(name string) api.ValueMatch {
 	switch {
 	case m.Regex.Has():
-		return api.ValueMatch{Type: regular, Name: name, Value: m.Regex.Get()}
+		return api.ValueMatch{Type: regularExpression, Name: name, Value: m.Regex.Get()}
 	case m.Prefix.Has():
-		return api.ValueMatch{Type: regular, Name: name, Value: "^" + regexp.QuoteMeta(m.Prefix.Get()) + ".*"}
+		return api.ValueMatch{Type: regularExpression, Name: name, Value: "^" + regexp.QuoteMeta(m.Prefix.Get()) + ".*"}
 	case m.Suffix.Has():
-		return api.ValueMatch{Type: regular, Name: name, Value: ".*" + regexp.QuoteMeta(m.Suffix.Get()) + "$"}
+		return api.ValueMatch{Type: regularExpression, Name: name, Value: ".*" + regexp.QuoteMeta(m.Suffix.Get()) + "$"}
 	}
 	return api.ValueMatch{Name: name, Value: m.Exact.Get()}
 }
@@ -63,7 +63,7 @@ func validateValues(values []api.ValueMatch) error {
 	}
 	for i, v := range values {
 		if !headerName.MatchString(v.Name) || !matchValue.MatchString(v.Value) || len(v.Value) > maxHeaderValue ||
-			!slices.Contains([]string{"", "Exact", regular}, v.Type) ||
+			!slices.Contains([]string{"", "Exact", regularExpression}, v.Type) ||
 			slices.ContainsFunc(values[:i], func(before api.ValueMatch) bool { return before.Name == v.Name }) {
 			return fmt.Errorf("the condition on %q is empty, repeated, of an unknown type or not printable ASCII", v.Name)
 		}

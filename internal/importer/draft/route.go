@@ -42,7 +42,7 @@ func RoutesTo(in source.Input, namespace string, services ...string) (routes []*
 			} `json:"spec"`
 		}](o).Spec.Rules
 		if slices.ContainsFunc(rules, func(r rule) bool {
-			return slices.ContainsFunc(r.BackendRefs, func(b gatewayv1.BackendRef) bool { return names(b, o, services) })
+			return slices.ContainsFunc(r.BackendRefs, func(b gatewayv1.BackendRef) bool { return sendsTo(b, o, services) })
 		}) {
 			routes = append(routes, o)
 		}
@@ -50,7 +50,7 @@ func RoutesTo(in source.Input, namespace string, services ...string) (routes []*
 	return routes
 }
 
-func names(b gatewayv1.BackendRef, route *source.Object, services []string) bool {
+func sendsTo(b gatewayv1.BackendRef, route *source.Object, services []string) bool {
 	return ptr.Deref(b.Kind, "Service") == "Service" && route.In(string(ptr.Deref(b.Namespace, ""))) && slices.Contains(services, string(b.Name))
 }
 
@@ -96,7 +96,7 @@ type joint struct {
 // join gives the canary backend's weight to the stable one, which keeps its port and filters.
 func join[B any](j joint, backends []B, ref func(*B) *gatewayv1.BackendRef) []B {
 	index := func(service string) int {
-		return slices.IndexFunc(backends, func(b B) bool { return names(*ref(&b), j.route, []string{service}) })
+		return slices.IndexFunc(backends, func(b B) bool { return sendsTo(*ref(&b), j.route, []string{service}) })
 	}
 	stable, canary := index(j.stable), index(j.canary)
 	if stable < 0 && canary >= 0 {

@@ -54,7 +54,8 @@ func Translate(o *source.Object, in source.Input) []draft.Object {
 	if spec.RevertOnDeletion.Get() {
 		spec.RevertOnDeletion.Note("set it to false before you delete the Canary, or Flagger resizes the workload and resets the Service")
 	}
-	if t.Suspend = spec.Suspend.Get(); t.Suspend {
+	t.Suspend = spec.Suspend.Get()
+	if t.Suspend {
 		spec.Suspend.Note("the policy is suspended too, and holds changes until you clear that")
 	}
 	t.Config = &api.Config{}
@@ -95,7 +96,8 @@ func (t *translation) readWorkload() {
 }
 
 func (t *translation) analysis(a analysis) {
-	if t.interval = defaultInterval; a.Interval.Get() != "" {
+	t.interval = defaultInterval
+	if a.Interval.Get() != "" {
 		t.interval = max(draft.ParseDuration(a.Interval.Place, a.Interval.Get()), shortestInterval)
 	}
 	if t.target.Kind == "Deployment" {

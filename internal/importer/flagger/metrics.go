@@ -11,7 +11,7 @@ import (
 
 // metrics adds a check for each metric, and a gate to every batch if one is lost.
 func (t *translation) metrics(a analysis) {
-	// It is the operator's flag that a Canary may override, and means nothing without a metric that uses it.
+	// metricsServer is no loss if no metric uses it.
 	t.canary.Spec.MetricsServer.Get()
 	batches := t.From(1)
 	for _, m := range a.Metrics.Items {
@@ -41,7 +41,8 @@ func (t *translation) metrics(a analysis) {
 func (t *translation) check(m metric) (*api.PrometheusCheck, error) {
 	c := &api.PrometheusCheck{Min: m.ThresholdRange.Min.Get(), Max: m.ThresholdRange.Max.Get()}
 	if threshold := m.Threshold.Get(); !m.ThresholdRange.Has() {
-		if c.Max = &threshold; m.Name.Get() == successRate && !m.TemplateRef.Has() {
+		c.Max = &threshold
+		if m.Name.Get() == successRate && !m.TemplateRef.Has() {
 			c.Min, c.Max = c.Max, nil
 		}
 	}
@@ -102,7 +103,8 @@ func (t *translation) ownQuery(m metric, server *api.Endpoint) (string, error) {
 	if query == "" {
 		return "", errors.New("built-in metrics are imported only where spec.provider is istio or linkerd (a compare check can take their place)")
 	}
-	if server.URL = spec.MetricsServer.Get(); server.URL == "" {
+	server.URL = spec.MetricsServer.Get()
+	if server.URL == "" {
 		return "", errors.New("the address of Prometheus is a flag of Flagger's (set spec.metricsServer in the input)")
 	}
 	return query, nil

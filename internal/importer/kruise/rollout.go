@@ -103,7 +103,8 @@ func (t *translation) route(r *rollout, s strategy, in source.Input) {
 	if s.TrafficRoutingRef.Get()+r.Metadata.Annotation(Group+"/trafficrouting") != "" {
 		s.TrafficRoutingRef.Lose("a TrafficRouting object is not imported, so the new pods get their share of all requests")
 	}
-	if t.weighted = len(s.TrafficRoutings.Items) > 0; !t.weighted {
+	t.weighted = len(s.TrafficRoutings.Items) > 0
+	if !t.weighted {
 		return
 	}
 	routing := s.TrafficRoutings.Items[0]
@@ -145,7 +146,8 @@ func (t *translation) requests(s step, batch *api.Batch) (understood bool) {
 		batch.Weight = new(draft.Within(s.Weight, 0, 100))
 	} else if !t.alpha && s.Traffic.Has() {
 		weight, ok := draft.PercentOf(s.Traffic.Get())
-		if batch.Weight = &weight; !ok {
+		batch.Weight = &weight
+		if !ok {
 			s.Traffic.Refuse("must be a percentage from 0%% to 100%%")
 		}
 	}

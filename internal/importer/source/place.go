@@ -47,7 +47,8 @@ func (n *node) unread() (paths []string) {
 // Place is where a field is, or would be. A struct that embeds it can speak of itself as a whole.
 type Place struct{ node *node }
 
-// Has reports whether the field is given. That accounts for an empty object such as `pause: {}`, and for no value.
+// Has reports whether the field is given. That accounts for an empty object such as `pause: {}`, but not for
+// a value, which must be read.
 func (p Place) Has() bool {
 	p.node.visit()
 	return p.node.present()
