@@ -146,7 +146,8 @@ func (c *checker) choose(trials []trial.Trial) (servers []string, err error) {
 		}
 		trials[i].Checks = nil
 		for _, check := range t.Checks {
-			if names = append(names, check.Name); len(c.only) == 0 || slices.Contains(c.only, check.Name) {
+			names = append(names, check.Name)
+			if len(c.only) == 0 || slices.Contains(c.only, check.Name) {
 				trials[i].Checks, servers = append(trials[i].Checks, check), append(servers, trial.Server(check))
 			}
 		}
@@ -156,7 +157,8 @@ func (c *checker) choose(trials []trial.Trial) (servers []string, err error) {
 			return nil, fmt.Errorf("there is no check %s; there is %s", name, cmp.Or(phrase.List(distinct(names), 16), "none at all"))
 		}
 	}
-	if servers = distinct(servers); len(servers) == 0 {
+	servers = distinct(servers)
+	if len(servers) == 0 {
 		return nil, errors.New("there is no prometheus, json or compare check to ask")
 	}
 	return servers, nil

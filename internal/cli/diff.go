@@ -97,7 +97,7 @@ func (e *env) diff(ctx context.Context, arg string) error {
 	return errors.Join(append(failed, e.print(all))...)
 }
 
-// comparedWith is the revision that a release takes pods away from. An earlier Kiln has recorded no change.
+// comparedWith is the revision that a release takes pods away from. A release that an older Kiln ran has no status.change.
 func comparedWith(t api.TargetStatus) string {
 	switch {
 	case t.Change != nil && t.Change.FromRevision != "":
@@ -131,7 +131,8 @@ func (d *targetDiff) read(ctx context.Context, client *kube.Client, asked api.Ta
 		if err != nil {
 			return err
 		}
-		if found[to] = changed; changed.Revision != to {
+		found[to] = changed
+		if changed.Revision != to {
 			toNote = ", without what the API server and admission rules add"
 		}
 	}
@@ -200,7 +201,8 @@ func recorded(change *api.Change) string {
 	for _, image := range change.Images {
 		parts = append(parts, fmt.Sprintf("%s: %s → %s", image.Container, cmp.Or(image.Old, "none"), cmp.Or(image.New, "none")))
 	}
-	if parts = append(parts, change.Paths...); change.Omitted > 0 {
+	parts = append(parts, change.Paths...)
+	if change.Omitted > 0 {
 		parts = append(parts, fmt.Sprintf("and %d more", change.Omitted))
 	}
 	return "\nThe release has recorded: " + strings.Join(parts, ", ")

@@ -38,25 +38,27 @@ func diffOfConfig(ctx context.Context, store copies.Store, swap podconfig.Swap, 
 		}
 		return d
 	}
-	if d.Paths = swap.Paths(from.ChangedKeys(to)); swap.Original.Kind == podconfig.ConfigMap {
-		// Strings always encode, and a diff is written to memory.
-		a, _ := contentLines(from)
-		b, _ := contentLines(to)
+	d.Paths = swap.Paths(from.ChangedKeys(to))
+	if swap.Original.Kind == podconfig.ConfigMap {
+		// A diff is written to memory, which does not fail.
 		d.Diff, _ = difflib.GetUnifiedDiffString(difflib.UnifiedDiff{
-			FromFile: d.Name, FromDate: "copy " + swap.From, A: a, ToFile: d.Name, ToDate: "copy " + swap.To, B: b, Context: 3,
+			FromFile: d.Name, FromDate: "copy " + swap.From, A: contentLines(from),
+			ToFile: d.Name, ToDate: "copy " + swap.To, B: contentLines(to), Context: 3,
 		})
 	}
 	return d
 }
 
-func contentLines(c podconfig.Content) ([]string, error) {
+func contentLines(c podconfig.Content) []string {
 	values := map[string]string{}
 	maps.Copy(values, c.Text)
 	for key, data := range c.Binary {
 		values[key] = fmt.Sprintf("(binary, %d bytes, sha256 %.6x)", len(data), sha256.Sum256(data))
 	}
 	if len(values) == 0 {
-		return nil, nil
+		return nil
 	}
-	return yamlLines(values)
+	// A map of strings always encodes.
+	lines, _ := yamlLines(values)
+	return lines
 }

@@ -140,9 +140,6 @@ func (l *lister) read(fleet *track.Fleet) (view.Listing, []track.Unread, error) 
 	return listing, unread, err
 }
 
-// redrawEvery moves the ages on, and collects the changes of a busy cluster.
-const redrawEvery = 250 * time.Millisecond
-
 // keepShowing outlasts an API server that is away, as wait does.
 func (l *lister) keepShowing(ctx context.Context, fleet *track.Fleet) error {
 	display, clock := l.display(), time.NewTicker(redrawEvery)

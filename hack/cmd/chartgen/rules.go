@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	// clusterScoped are the resources that a Role cannot grant. test/install holds the list to discovery.
+	// clusterScoped are the resources that a Role cannot grant. test/install compares the list with discovery.
 	clusterScoped = []string{
 		"nodes", "namespaces", "customresourcedefinitions", "validatingadmissionpolicies", "validatingadmissionpolicybindings", "gatewayclasses",
 		"releaseclasses", "clusterreleasepolicies", "releasefreezes",

@@ -54,8 +54,8 @@ type watched struct {
 
 	mu   sync.Mutex
 	last Reading
-	// silent is the error of the last ping.
-	silent error
+	// pingErr is set if the last ping got no answer.
+	pingErr error
 }
 
 // Watch follows the client's namespace, or all if it has none, until ctx ends.
@@ -77,9 +77,9 @@ func (w *watched) ping(ctx context.Context) {
 	err := w.Ping(ctx)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.silent = nil
+	w.pingErr = nil
 	if errors.As(err, new(*url.Error)) {
-		w.silent = err
+		w.pingErr = err
 	}
 }
 
@@ -94,7 +94,7 @@ func (w *watched) Read() Reading {
 	default:
 	}
 	now := w.last
-	now.Broken = cmp.Or(w.silent, now.Broken)
+	now.Broken = cmp.Or(w.pingErr, now.Broken)
 	return now
 }
 

@@ -37,15 +37,17 @@ func (f *filter) keeps(namespace, list, state string, texts ...string) bool {
 	if f.Namespace != "" && f.Namespace != namespace || f.State != "" && f.State != state && f.State != list {
 		return false
 	}
-	if len(f.words) == 0 {
+	if !f.searches() {
 		return true
 	}
 	text := strings.ToLower(strings.Join(append(texts, namespace, state), " "))
 	return !slices.ContainsFunc(f.words, func(word string) bool { return !strings.Contains(text, word) })
 }
 
+func (f *filter) searches() bool { return len(f.words) > 0 }
+
 // Active reports whether anything is left out.
-func (f *filter) Active() bool { return len(f.words) > 0 || f.Namespace != "" || f.State != "" }
+func (f *filter) Active() bool { return f.searches() || f.Namespace != "" || f.State != "" }
 
 // Path is the page without the filter.
 func (f *filter) Path() string { return f.path }

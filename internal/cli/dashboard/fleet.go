@@ -63,7 +63,12 @@ func (r *request) fleet() content {
 			continue
 		}
 		p.Empty = false
-		if row := r.Rows[i]; p.Filter.keeps(row.Namespace, id, row.State.Text, searchTexts(row)...) {
+		row := r.Rows[i]
+		var texts []string
+		if p.Filter.searches() {
+			texts = searchTexts(row)
+		}
+		if p.Filter.keeps(row.Namespace, id, row.State.Text, texts...) {
 			byList[id] = append(byList[id], row)
 			p.Matches++
 		}

@@ -66,14 +66,14 @@ func (g *guard) newTicket() string {
 func (g *guard) useTicket(r *http.Request) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if !time.Now().Before(g.expires) || !bears(r, g.ticket) {
+	if !time.Now().Before(g.expires) || !hasBearerToken(r, g.ticket) {
 		return false
 	}
 	g.expires = time.Time{}
 	return true
 }
 
-func bears(r *http.Request, secret string) bool {
+func hasBearerToken(r *http.Request, secret string) bool {
 	given, found := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
 	return found && subtle.ConstantTimeCompare([]byte(given), []byte(secret)) == 1
 }
@@ -82,7 +82,7 @@ const needsToken = "Open the address that kubectl kiln dashboard has printed. It
 
 func (g *guard) withToken(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if !bears(r, g.token) {
+		if !hasBearerToken(r, g.token) {
 			reply(w, http.StatusUnauthorized, needsToken)
 			return
 		}
@@ -92,7 +92,7 @@ func (g *guard) withToken(next http.HandlerFunc) http.HandlerFunc {
 
 // startSession gives the token for what a launch URL has.
 func (g *guard) startSession(w http.ResponseWriter, r *http.Request) {
-	if !bears(r, g.token) && !g.useTicket(r) {
+	if !hasBearerToken(r, g.token) && !g.useTicket(r) {
 		reply(w, http.StatusUnauthorized, needsToken)
 		return
 	}

@@ -62,11 +62,11 @@ var intents = map[api.Verb]func(steer.Verbs, order, *api.BatchRelease) steer.Int
 	},
 }
 
-// unless refuses an edit that would pass over more than the question has named, as something has happened while it was open.
-// news says what, or is empty.
-func unless(v steer.Verbs, meant steer.Intent, news func(*api.BatchRelease) string) steer.Intent {
+// unlessChanged refuses an edit if the release has changed while the question was open, so that the edit would now pass over
+// more than the person was asked about. changed says what has happened, or is empty.
+func unlessChanged(v steer.Verbs, meant steer.Intent, changed func(*api.BatchRelease) string) steer.Intent {
 	return steer.Intent{What: meant.What, Edit: func(br *api.BatchRelease) (string, error) {
-		if what := news(br); what != "" {
+		if what := changed(br); what != "" {
 			return "", v.NotNow(br, "%s", what)
 		}
 		return meant.Edit(br)
@@ -74,7 +74,7 @@ func unless(v steer.Verbs, meant steer.Intent, news func(*api.BatchRelease) stri
 }
 
 func skip(v steer.Verbs, o order, _ *api.BatchRelease) steer.Intent {
-	return unless(v, v.Skip(o.Batch), func(br *api.BatchRelease) string {
+	return unlessChanged(v, v.Skip(o.Batch), func(br *api.BatchRelease) string {
 		if br.Spec.Retries > o.Retries {
 			return "has been retried meanwhile"
 		}
@@ -82,9 +82,9 @@ func skip(v steer.Verbs, o order, _ *api.BatchRelease) steer.Intent {
 	})
 }
 
-// promote would also get past a failed check, and override a freeze.
+// promote is refused once a batch has failed or another freeze has begun, since it would get past a failed check or the freeze too.
 func promote(v steer.Verbs, o order, _ *api.BatchRelease) steer.Intent {
-	return unless(v, v.Promote(), func(br *api.BatchRelease) string {
+	return unlessChanged(v, v.Promote(), func(br *api.BatchRelease) string {
 		if batch := br.Status.Batch(); batch != nil && batch.Result == api.BatchFailed {
 			return "has a failed batch"
 		}
@@ -93,7 +93,7 @@ func promote(v steer.Verbs, o order, _ *api.BatchRelease) steer.Intent {
 }
 
 func override(v steer.Verbs, o order, _ *api.BatchRelease) steer.Intent {
-	return unless(v, v.Override(), o.newFreeze)
+	return unlessChanged(v, v.Override(), o.newFreeze)
 }
 
 func (o order) newFreeze(br *api.BatchRelease) string {

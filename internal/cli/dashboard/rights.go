@@ -45,7 +45,8 @@ func (r *rights) has(right kube.Right) bool {
 	everywhere.Namespace, everywhere.Name, inNamespace.Name = "", "", ""
 	var allowed, known bool
 	for _, wanted := range []kube.Right{everywhere, inNamespace, right} {
-		if allowed, known = r.review(wanted); allowed {
+		allowed, known = r.review(wanted)
+		if allowed {
 			break
 		}
 	}

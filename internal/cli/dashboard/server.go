@@ -1,7 +1,7 @@
 // Package dashboard serves releases as a web page, on loopback. It has no rights of its own: every read and write goes to
 // the API server as the user.
 //
-// Pages are drawn here, from package view, and html/template keeps the cluster's text text. The browser gets an empty
+// Pages are drawn here, from package view, and html/template escapes the cluster's text. The browser gets an empty
 // shell for every address. Its script then asks /view for the content once a second, with the token, and patches the page.
 package dashboard
 

@@ -21,9 +21,6 @@ import (
 	"github.com/kiln-operator/kiln/internal/egress"
 )
 
-// fieldManager owns what the plugin writes to a release.
-const fieldManager = api.PluginFieldManager
-
 // Client works in one namespace.
 type Client struct {
 	Namespace string

@@ -77,13 +77,7 @@ func (c *Client) ClassesFor(ctx context.Context, spec *api.BatchReleaseSpec, wor
 			seen.Required = append(seen.Required, class.Requirement{Policy: rp.ManagedBy(), ClassName: rp.Spec.ClassName, Revert: rp.Spec.Revert})
 		}
 	}
-	seen.Classes = map[string]class.Class{}
-	for _, name := range class.Names(spec, seen.Required) {
-		if seen.Classes[name], err = c.Class(ctx, name); err != nil {
-			return seen, err
-		}
-	}
-	return seen, nil
+	return class.LookUp(spec, seen.Required, func(name string) (class.Class, error) { return c.Class(ctx, name) })
 }
 
 func (c *Client) visiblePolicies(ctx context.Context) ([]api.ReleasePolicy, error) {

@@ -115,7 +115,7 @@ func (c *Client) Current(ctx context.Context, subject Subject) (*api.BatchReleas
 
 // Create creates a release, or with dryRun only has it checked and defaulted.
 func (c *Client) Create(ctx context.Context, br *api.BatchRelease, dryRun bool) (*api.BatchRelease, error) {
-	options := metav1.CreateOptions{FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict}
+	options := metav1.CreateOptions{FieldManager: api.PluginFieldManager, FieldValidation: metav1.FieldValidationStrict}
 	if dryRun {
 		options.DryRun = []string{metav1.DryRunAll}
 	}

@@ -57,7 +57,7 @@ func (c *Client) Steer(ctx context.Context, br *api.BatchRelease, reason string,
 			return err
 		}
 		patched, err := onceSchemaIsLoaded(func() (*api.BatchRelease, error) {
-			return c.Releases().Patch(ctx, br.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
+			return c.Releases().Patch(ctx, br.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: api.PluginFieldManager})
 		})
 		if err != nil {
 			return plainRefusal(br.Name, err)

@@ -129,7 +129,8 @@ func Freeze(ctx context.Context, client *kube.Client, f *api.ReleaseFreeze) (c v
 		return c, err
 	}
 	status, _ := freeze.Status(blank, len(namespaces), time.Now())
-	if c.Summary = status.Message + "."; !period.Active {
+	c.Summary = status.Message + "."
+	if !period.Active {
 		return c, nil
 	}
 	releases, err := client.In(metav1.NamespaceAll).History(ctx)

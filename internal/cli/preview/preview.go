@@ -233,13 +233,7 @@ func (p *previewer) passes(ctx context.Context) error {
 
 // copyClass gives the release its class before it is vetted, and reports whether it has one.
 func (p *previewer) copyClass(ctx context.Context) bool {
-	var labels []map[string]string
-	for _, t := range p.br.Spec.Targets {
-		if found, _, err := p.client.Get(ctx, t.TargetRef); err == nil && found != nil {
-			labels = append(labels, found.GetLabels())
-		}
-	}
-	if seen, err := p.client.ClassesFor(ctx, &p.br.Spec, labels); err == nil {
+	if seen, err := p.client.ClassesFor(ctx, &p.br.Spec, labelsOf(ctx, p.client, p.br)); err == nil {
 		result, _ := class.Resolve(class.RequestOf(p.br, class.Forward, p.br.Spec.Override), seen)
 		p.br.Status.Strategy, p.br.Status.Class = result.Strategy, result.Class
 	}

@@ -66,7 +66,8 @@ func (p *previewer) observe(ctx context.Context, i int) error {
 	if p.policy && revisions.New == revisions.Stable {
 		revisions.New = unknown
 	}
-	if p.labels = append(p.labels, nil); state.Object != nil {
+	p.labels = append(p.labels, nil)
+	if state.Object != nil {
 		p.labels[i] = state.Object.Labels
 	}
 	p.seen.Targets, p.vetting.Targets = append(p.seen.Targets, state.Target), append(p.vetting.Targets, revisions)

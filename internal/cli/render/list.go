@@ -91,26 +91,6 @@ func (p *page) age(r view.Row) span {
 	return say(duration.HumanDuration(max(p.Now.Sub(r.Created), 0)))
 }
 
-func headings(names ...string) (cells line) {
-	for _, name := range names {
-		cells = append(cells, span{faint, name})
-	}
-	return cells
-}
-
-// columns is the width of each column of a table whose first row is its headings. One with no text beneath has none.
-func columns(table []line) []int {
-	widths := make([]int, len(table[0]))
-	for _, cells := range table[1:] {
-		for i, cell := range cells {
-			if cell.text != "" {
-				widths[i] = max(widths[i], line{cell}.width(), len(table[0][i].text))
-			}
-		}
-	}
-	return widths
-}
-
 func aligned(cells line, widths []int) (l line) {
 	for i, cell := range cells {
 		if widths[i] > 0 {

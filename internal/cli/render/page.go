@@ -78,7 +78,7 @@ func (p *page) command(lead span, text string) {
 			lead = span{}
 		}
 		p.add(lead, span{bold, part})
-		lead = say(strings.Repeat(" ", line{lead}.width()))
+		lead = indent(line{lead}.width())
 	}
 }
 
@@ -93,26 +93,20 @@ type remark struct{ lead, text span }
 
 // table lays rows out under headings. If they do not fit, the optional columns go, the last first,
 // then the last column wraps, and then the widest is cut.
-func (p *page) table(headings []string, rows []row, optional ...int) {
-	head := row{}
-	for _, heading := range headings {
-		head.cells = append(head.cells, span{faint, heading})
-	}
-	widths := make([]int, len(headings))
+func (p *page) table(names []string, rows []row, optional ...int) {
+	rows = slices.Insert(rows, 0, row{cells: headings(names...)})
+	var table []line
 	for _, r := range rows {
-		for i, cell := range r.cells {
-			if cell.text != "" {
-				widths[i] = max(widths[i], line{cell}.width(), len(headings[i]))
-			}
-		}
+		table = append(table, r.cells)
 	}
+	widths := columns(table)
 	last := p.fit(widths, optional)
-	for _, r := range slices.Insert(rows, 0, head) {
+	for _, r := range rows {
 		var l line
 		for i, cell := range r.cells[:last] {
 			if widths[i] > 0 {
 				cut := line{cell}.clip(widths[i])
-				l = append(append(l, cut...), say(strings.Repeat(" ", widths[i]-cut.width()+2)))
+				l = append(append(l, cut...), indent(widths[i]-cut.width()+2))
 			}
 		}
 		parts := wrap(r.cells[last].text, widths[last], true)
@@ -121,7 +115,7 @@ func (p *page) table(headings []string, rows []row, optional ...int) {
 		}
 		for _, part := range parts {
 			p.add(append(l, span{r.cells[last].tone, part})...)
-			l = line{say(strings.Repeat(" ", l.width()))}
+			l = line{indent(l.width())}
 		}
 		for _, text := range r.items {
 			p.item(4, say(text))
@@ -130,6 +124,26 @@ func (p *page) table(headings []string, rows []row, optional ...int) {
 			p.paragraph(remark.lead, remark.text)
 		}
 	}
+}
+
+func headings(names ...string) (cells line) {
+	for _, name := range names {
+		cells = append(cells, span{faint, name})
+	}
+	return cells
+}
+
+// columns is the width of each column of a table whose first row is its headings. One with no text beneath has none.
+func columns(table []line) []int {
+	widths := make([]int, len(table[0]))
+	for _, cells := range table[1:] {
+		for i, cell := range cells {
+			if cell.text != "" {
+				widths[i] = max(widths[i], line{cell}.width(), len(table[0][i].text))
+			}
+		}
+	}
+	return widths
 }
 
 // fit narrows columns to the page, and returns the last one that is left.

@@ -79,7 +79,7 @@ func (s *source[T]) read() ([]T, error) {
 	return s.items, s.err
 }
 
-func itself[O feed.Object](object, _ O) O {
+func withoutManagedFields[O feed.Object](object, _ O) O {
 	object.SetManagedFields(nil)
 	return object
 }
@@ -114,8 +114,8 @@ func OfFleet(ctx context.Context, client *kube.Client, watch, idle bool) (*Fleet
 		f.namespace = client.NamespaceLabels(ctx)
 	}
 	if watch {
-		f.releases.live = feed.Open(ctx, client.Releases(), feed.Filter{}, itself[*api.BatchRelease], f.Changed.Raise).List
-		f.policies.live = feed.Open(ctx, client.Policies(), feed.Filter{}, itself[*api.ReleasePolicy], f.Changed.Raise).List
+		f.releases.live = feed.Open(ctx, client.Releases(), feed.Filter{}, withoutManagedFields[*api.BatchRelease], f.Changed.Raise).List
+		f.policies.live = feed.Open(ctx, client.Policies(), feed.Filter{}, withoutManagedFields[*api.ReleasePolicy], f.Changed.Raise).List
 	}
 	return f, ctx.Err()
 }
@@ -135,7 +135,7 @@ func openClusterWide[O feed.Object, L runtime.Object](ctx context.Context, f *Fl
 		})
 	}
 	if watch {
-		s.live = feed.Open(ctx, client, feed.Filter{}, itself[O], f.Changed.Raise).List
+		s.live = feed.Open(ctx, client, feed.Filter{}, withoutManagedFields[O], f.Changed.Raise).List
 	}
 	return s
 }

@@ -37,7 +37,7 @@ func OfPolicy(ctx context.Context, client *kube.Client, name string, warn func(s
 	t := &Tracker{client: client, policy: &followedPolicy{name: name, uid: policy.UID, warn: warn}, seen: map[types.UID]*api.BatchRelease{}}
 	t.policy.note(policy)
 	t.open(ctx, feed.Filter{})
-	feed.Open(ctx, client.Policies(), feed.Filter{Fields: "metadata.name=" + name}, nothing[*api.ReleasePolicy], t.Changed.Raise)
+	feed.Open(ctx, client.Policies(), feed.Filter{Fields: "metadata.name=" + name}, keepNothing[*api.ReleasePolicy], t.Changed.Raise)
 	return t, nil
 }
 
@@ -91,7 +91,7 @@ func (t *Tracker) readMembers(ctx context.Context) (members []view.Member, err e
 			return nil, err
 		case client != nil && !watched:
 			t.policy.watched = append(t.policy.watched, kind)
-			feed.Open(ctx, client, feed.Filter{Labels: selector}, nothing[*document.Document], t.Changed.Raise)
+			feed.Open(ctx, client, feed.Filter{Labels: selector}, keepNothing[*document.Document], t.Changed.Raise)
 		}
 		for i := range found {
 			w, err := workloadOf(&found[i])

@@ -136,8 +136,8 @@ func (t *Tracker) readWorkload(ctx context.Context) (view.Workload, error) {
 	}
 	if !t.watching {
 		t.watching = true
-		feed.Open(ctx, client, feed.Filter{Fields: "metadata.name=" + ref.Name}, nothing[*document.Document], t.Changed.Raise)
-		feed.Open(ctx, t.client.Policies(), feed.Filter{}, nothing[*api.ReleasePolicy], t.Changed.Raise)
+		feed.Open(ctx, client, feed.Filter{Fields: "metadata.name=" + ref.Name}, keepNothing[*document.Document], t.Changed.Raise)
+		feed.Open(ctx, t.client.Policies(), feed.Filter{}, keepNothing[*api.ReleasePolicy], t.Changed.Raise)
 	}
 	w, err := workloadOf(object)
 	if err != nil {
@@ -165,8 +165,8 @@ func workloadOf(object *document.Document) (view.Workload, error) {
 	return view.Workload{UID: object.GetUID(), Revision: present.Revision, Hold: api.Hold(labels[api.LabelHold]), Labels: labels}, nil
 }
 
-// nothing is kept by a feed that only says when to look again.
-func nothing[O feed.Object](O, struct{}) struct{} { return struct{}{} }
+// keepNothing is for a feed that only says when to look again.
+func keepNothing[O feed.Object](O, struct{}) struct{} { return struct{}{} }
 
 // readSaved adds what Kiln remembers of a held workload, which is on its newest copy of the template.
 func (t *Tracker) readSaved(ctx context.Context, w *view.Workload) error {

@@ -78,7 +78,7 @@ func Server(c api.Check) string {
 	return endpoint.URL
 }
 
-// Question describes the present pods. The note says how they were divided.
+// Question describes the present pods. There is a note for each target, on which of its pods count as new.
 func (t Trial) Question(ctx context.Context) (q question.Question, notes []string, err error) {
 	q = question.Question{Namespace: t.Client.Namespace, Release: t.Name, Batch: cmp.Or(t.Batch, 1)}
 	for _, ref := range t.Targets {
@@ -130,7 +130,8 @@ func (t Trial) Ask(ctx context.Context, q question.Question, c api.Check, instea
 		return result
 	}
 	q.Check, q.Window = *c.DeepCopy(), checks.LatestWindow(c, time.Now())
-	if q.SourceNamespace = q.Namespace; slices.Contains(t.OfClass, c.Name) {
+	q.SourceNamespace = q.Namespace
+	if slices.Contains(t.OfClass, c.Name) {
 		q.SourceNamespace = t.ClassNamespace
 	}
 	if endpoint := check.QueriedEndpoint(q.Check); instead != nil {

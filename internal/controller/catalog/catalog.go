@@ -82,13 +82,7 @@ func (c *Catalog) ClassesFor(ctx context.Context, br *api.BatchRelease, workload
 		}
 		seen.Required = class.Requirements(policies.Items, labels, workloads)
 	}
-	seen.Classes = map[string]class.Class{}
-	for _, name := range class.Names(&br.Spec, seen.Required) {
-		if seen.Classes[name], err = c.Class(ctx, name); err != nil {
-			return seen, err
-		}
-	}
-	return seen, nil
+	return class.LookUp(&br.Spec, seen.Required, func(name string) (class.Class, error) { return c.Class(ctx, name) })
 }
 
 // Freezes lists those that select one of some workloads of a namespace, each given by its labels.
