@@ -38,8 +38,22 @@ func (l limited) Read(p []byte) (int, error) {
 // LimitEach is Limit for each value in an endless stream of JSON, such as a watch. Values are told apart by
 // parsing them, since a server is free to put line breaks within one.
 func LimitEach(body io.ReadCloser, limit int64) io.ReadCloser {
-	source := &struct{ io.Reader }{}
-	return &stream{Closer: body, decoder: json.NewDecoder(source), renew: func() { source.Reader = Limit(body, limit) }}
+	source := &allowance{LimitedReader: io.LimitedReader{R: body}, limit: limit}
+	return &stream{Closer: body, decoder: json.NewDecoder(source), renew: func() { source.N = limit }}
+}
+
+// An allowance fails when it is used up. Limit would not do: it drops the byte after its last, which may belong to the
+// next value.
+type allowance struct {
+	io.LimitedReader
+	limit int64
+}
+
+func (a *allowance) Read(p []byte) (int, error) {
+	if a.N == 0 {
+		return 0, TooLargeError{a.limit}
+	}
+	return a.LimitedReader.Read(p)
 }
 
 type stream struct {
