@@ -126,14 +126,14 @@ func (e Expression) Numbers(ctx context.Context, reply any) ([]*float64, error) 
 	return numbers, nil
 }
 
-// present unwraps an optional value. One that is absent is null.
+// present unwraps an optional value, however deeply it is wrapped. One that is absent is null.
 func present(value ref.Val) ref.Val {
 	optional, is := value.(*types.Optional)
 	switch {
 	case !is:
 		return value
 	case optional.HasValue():
-		return optional.GetValue()
+		return present(optional.GetValue())
 	}
 	return types.NullValue
 }
