@@ -50,7 +50,7 @@ func FuzzDecisions(f *testing.F) {
 		after := attribution.Writes(attribution.WithWrite(annotation, write))
 		kept := []rune(spaced(reason))
 		write.User, write.Reason = spaced(user), string(kept[:min(len(kept), api.MaxReasonLength)])
-		all := append(before, write)
+		all := append(slices.Clip(before), write)
 		g.Expect(len(after)).To(And(BeNumerically(">=", 1), BeNumerically("<=", min(len(all), 20))))
 		g.Expect(after).To(Equal(all[len(all)-len(after):]))
 	})

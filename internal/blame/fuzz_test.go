@@ -30,7 +30,8 @@ func FuzzReasonsAndMessages(f *testing.F) {
 		} {
 			h := diagnose(corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: "app", State: state, RestartCount: int32(restarts)}}})
 			g.Expect(h.Restarts.Count).To(BeNumerically("~", restarts, 1))
-			g.Expect(h.Class == Version).To(Equal(state.Waiting != nil && reason == "InvalidImageName"), "no message fails a batch at once")
+			failsAtOnce := h.Class == Version
+			g.Expect(failsAtOnce).To(Equal(state.Waiting != nil && reason == "InvalidImageName"), "no message fails a batch at once")
 			if h.Class == Environment {
 				g.Expect(reason).To(BeElementOf("ImagePullBackOff", reasonRegistryUnavailable), "no message excuses a crash")
 			}

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -131,6 +132,11 @@ func listAndFollow[O Object, L runtime.Object, T any](ctx context.Context, f *Fe
 	select {
 	case <-shared.ctx.Done():
 	case <-ctx.Done():
+		return nil
+	}
+	// A version that is too old to resume from is routine, and the next list mends it.
+	if err := context.Cause(shared.ctx); !apierrors.IsResourceExpired(err) {
+		return err
 	}
 	return nil
 }

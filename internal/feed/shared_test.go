@@ -29,7 +29,8 @@ type podServer struct {
 	events []watch.Event
 	// listTakes is how long the answer to a list is on its way, and watchLag how long an event is.
 	listTakes, watchLag time.Duration
-	down                error
+	// down fails every request, and watchesDown only watches.
+	down, watchesDown error
 	// watches has the namespace of each that is open.
 	watches map[*watch.RaceFreeFakeWatcher]string
 }
@@ -107,8 +108,8 @@ func (c podClient) List(_ context.Context, options metav1.ListOptions) (*corev1.
 func (c podClient) Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.down != nil || options.SendInitialEvents != nil {
-		return nil, errors.Join(c.down, errors.New("no stream"))
+	if c.down != nil || c.watchesDown != nil || options.SendInitialEvents != nil {
+		return nil, errors.Join(c.down, c.watchesDown, errors.New("no stream"))
 	}
 	from, err := strconv.Atoi(options.ResourceVersion)
 	w, lag := watch.NewRaceFreeFake(), c.watchLag
@@ -191,6 +192,21 @@ func TestAFeedOnASharedWatchSaysWhenThatIsBroken(t *testing.T) {
 		pods, synced, err := f.List()
 		g.Expect(synced, err).To(BeTrue())
 		g.Expect(pods).To(Equal([]string{"web-0@2"}))
+	})
+}
+
+func TestAFeedSaysAtOnceThatItsSharedWatchCannotBeResumed(t *testing.T) {
+	onServer(t, func(ctx context.Context, g *WithT, server *podServer) {
+		f := OpenShared(ctx, SourceOf(NewShared(ctx, 0, true), "pods", server.In, "a"), Filter{}, describePod, func() {})
+		pass(time.Minute)
+		refused := errors.New("forbidden")
+		server.change(func() { server.watchesDown = refused })
+		server.cutWatches()
+		for _, wait := range []time.Duration{0, time.Minute} {
+			pass(wait)
+			_, err := f.Status()
+			g.Expect(err).To(MatchError(refused))
+		}
 	})
 }
 

@@ -63,6 +63,17 @@ func (t Template) RevisionData() []byte {
 	return fmt.Appendf(nil, `{"spec":{"template":%s}}`, t.raw)
 }
 
+// RevisionPatch is RevisionData as a StatefulSet's controller needs it: a patch that replaces the whole template.
+func (t Template) RevisionPatch() ([]byte, error) {
+	fields, err := t.fields()
+	if err != nil {
+		return nil, err
+	}
+	fields["$patch"] = "replace"
+	raw, err := json.Marshal(fields)
+	return Template{raw: raw}.RevisionData(), err
+}
+
 // MarshalJSON writes the template itself.
 func (t Template) MarshalJSON() ([]byte, error) { return bytes.Clone(t.raw), nil }
 

@@ -59,17 +59,17 @@ func (s *Session) Observe(now time.Time) *State {
 // what names the objects in messages, as in "pods". Feeds with the same what may share a watch, even across sessions, so
 // their clients must be for the same resource and version.
 func Watch[O feed.Object, L runtime.Object, C feed.Client[L], T any](r *Reader, what string, client func(namespace string) C, filter feed.Filter, trim feed.Trim[O, T]) (*feed.Feed[O, T], []T) {
-	f := open(r, what, client, filter, trim)
+	f := open(r, feed.SourceOf(r.Cluster.Watches, what, client, r.Namespace), filter, trim)
 	values, synced, err := f.List()
 	r.note(what, synced, err)
 	return f, values
 }
 
-func open[O feed.Object, L runtime.Object, C feed.Client[L], T any](r *Reader, what string, client func(namespace string) C, filter feed.Filter, trim feed.Trim[O, T]) *feed.Feed[O, T] {
-	key := what + "?" + filter.Labels + "&" + filter.Fields
+func open[O feed.Object, L runtime.Object, T any](r *Reader, source feed.Source[L], filter feed.Filter, trim feed.Trim[O, T]) *feed.Feed[O, T] {
+	key := source.Resource + "?" + filter.Labels + "&" + filter.Fields
 	f, ok := r.feeds[key].(*feed.Feed[O, T])
 	if !ok {
-		f = feed.OpenShared(r.ctx, feed.SourceOf(r.Cluster.Watches, what, client, r.Namespace), filter, trim, r.notify)
+		f = feed.OpenShared(r.ctx, source, filter, trim, r.notify)
 		r.feeds[key] = f
 	}
 	return f
@@ -101,8 +101,8 @@ func (r *Reader) Selected() feed.Filter { return feed.Filter{Labels: r.selector}
 // release, or be installed later.
 func (r *Reader) find() (*Object, error) {
 	for _, version := range r.Adapter.Versions {
-		what := r.Adapter.GroupVersionResource(version).String()
-		f := open(r, what, r.clientFor(version).In, feed.Filter{Fields: "metadata.name=" + r.Name}, trimWorkload)
+		source := feed.SourceOf(r.Cluster.Watches, r.Adapter.GroupVersionResource(version).String(), r.clientFor(version).In, r.Namespace)
+		f := open(r, source, feed.Filter{Fields: "metadata.name=" + r.Name}, trimWorkload)
 		found, synced, err := f.List()
 		if apierrors.IsNotFound(err) {
 			continue
@@ -166,7 +166,7 @@ func (r *Reader) readSaved(state *State) {
 	const what = "saved templates"
 	store := &state.Saved
 	store.Client, store.Owner = r.Cluster.Apps.ControllerRevisions(r.Namespace), state.Object.Reference()
-	store.Feed = open(r, what, r.Cluster.Apps.ControllerRevisions, feed.Filter{Labels: api.LabelWorkload + "=" + string(state.UID)}, saved.Trim)
+	store.Feed = open(r, feed.SourceOf(r.Cluster.Watches, what, r.Cluster.Apps.ControllerRevisions, r.Namespace), feed.Filter{Labels: api.LabelWorkload + "=" + string(state.UID)}, saved.Trim)
 	own, synced, err := store.Feed.List()
 	r.note(what, synced, err)
 	store.All = own

@@ -56,7 +56,9 @@ func (r *Reader) readConfig(state *State) {
 	state.HasConfigCopies = r.config.hasCopies
 	for _, id := range r.config.dropped {
 		exists := func(*metav1.PartialObjectMetadata, bool) bool { return true }
-		found, synced, err := open(r, string(id.Kind), r.ConfigStore().Resource(id.Kind).Namespace, feed.Filter{Fields: "metadata.name=" + id.Name}, exists).List()
+		// The watch is not shared: that one would show Kiln the name of every Secret in the cluster.
+		source := feed.SourceOf(nil, string(id.Kind), r.ConfigStore().Resource(id.Kind).Namespace, r.Namespace)
+		found, synced, err := open(r, source, feed.Filter{Fields: "metadata.name=" + id.Name}, exists).List()
 		if synced && err == nil && len(found) == 0 {
 			state.GoneConfig = append(state.GoneConfig, id.String())
 		}

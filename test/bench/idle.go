@@ -51,7 +51,7 @@ func (b *bench) fleet(ctx context.Context) ([]row, error) {
 		return int(status.Watched) == len(names) && meta.IsStatusConditionTrue(status.Conditions, api.ConditionReady), nil
 	}, func() error {
 		return b.client.Create(ctx, &api.ClusterReleasePolicy{ObjectMeta: metaOf(standard), Spec: api.ClusterReleasePolicySpec{
-			ClassName: api.ObjectName(standard.Name), NamespaceSelector: api.Selector{MatchLabels: map[string]api.LabelValue{teamLabel: "true"}},
+			ClassName: standard.Name, NamespaceSelector: api.Selector{MatchLabels: map[string]api.LabelValue{teamLabel: "true"}},
 		}})
 	})
 	if err != nil {

@@ -193,6 +193,33 @@ var _ = Describe("A workload that is deleted and made again", func() {
 		})
 	}
 
+	for _, kind := range []Kind{StatefulSet, AdvancedStatefulSet} {
+		It("with --cascade=orphan gets stable pods again, although its controller's revisions are lost: "+kind.Title, mainFor(kind == StatefulSet), Label("policy"), func() {
+			web := kind.Create("web", Size(3))
+			p := guardedBy(oneThenGate, web)
+			web.Apply(Image(V2))
+			p.release(1).AwaitGate(1, api.GateFinish)
+			orphan(web)
+			// Kruise does this by itself, most times.
+			Here().Kubectl("delete", "controllerrevisions", "--selector=!"+api.LabelWorkload)
+			p.release(1).AwaitResult(api.ResultFailed)
+			web.Apply()
+			r := p.release(2)
+			r.AwaitGate(1, api.GateFinish)
+			Eventually(web.Get).Should(HaveField("Status.CurrentRevision", "web-"+r.Get().Status.Targets[0].StableRevision))
+
+			before := web.PodUIDs()
+			Here().Excuse(web.Pods()...)
+			Here().Kubectl("delete", "pod/web-0")
+			Eventually(web.PodUIDs).Should(And(HaveLen(3), Not(Equal(before))))
+			web.AwaitReady(Counts{V1: 2, V2: 1})
+
+			r.Steer(`cancel: Rollback`)
+			r.AwaitResult(api.ResultRolledBack)
+			web.AwaitReady(Counts{V1: 3})
+		})
+	}
+
 	It("with --cascade=orphan and no change is only watched again, and is not held once its policy has gone", Slow, Label("policy"), func() {
 		web := StatefulSet.Create("web", Size(2))
 		p, pods := guardedBy(oneThenGate, web), web.PodUIDs()

@@ -161,7 +161,9 @@ func bounded(r *api.BatchRelease) bool {
 		return true
 	case status.StartTime == nil:
 		return strings.Contains(status.Message, "behind release") || strings.Contains(status.Message, "from release") ||
-			strings.Contains(status.Message, "starting again")
+			strings.Contains(status.Message, "starting again") ||
+			// It has just copied its class, and that write brings the next pass.
+			status.Message == "Checking the targets" && status.Strategy != nil
 	case batch == nil:
 		return false
 	}

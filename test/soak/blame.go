@@ -72,15 +72,25 @@ func (s *story) rejected(ctx context.Context, w *workload) ([]string, error) {
 	return revisions, err
 }
 
-// checkRejected expects that each rejected template was that of a release which went back, and did not call it blameless.
+// rejects reports whether a release has cause to reject a revision: it went back from it and did not call it blameless,
+// or it is a Rollback that has left it.
+func rejects(r *api.BatchRelease, revision string) bool {
+	return r.Status.Ending != nil && slices.ContainsFunc(r.Status.Targets, func(t api.TargetStatus) bool {
+		if r.Status.Ending.Result == api.ResultRolledBack {
+			return t.NewRevision == revision && !t.Blameless
+		}
+		return r.Spec.Action == api.ActionRollback && r.Status.Ending.Reason == api.ReasonReleased && t.StartRevision == revision
+	})
+}
+
+// checkRejected expects a cause for each rejected template.
 func (s *story) checkRejected(ctx context.Context, w *workload, events []record.Event) error {
 	revisions, err := s.rejected(ctx, w)
 	for _, revision := range revisions {
 		if !slices.ContainsFunc(events, func(event record.Event) bool {
 			r, ok := event.Object.(*api.BatchRelease)
 			// The last words of a deleted release may be lost in a gap of the record.
-			return ok && (event.Unsure && event.Deleted || r.Status.Ending != nil && r.Status.Ending.Result == api.ResultRolledBack &&
-				slices.ContainsFunc(r.Status.Targets, func(t api.TargetStatus) bool { return string(t.NewRevision) == revision && !t.Blameless }))
+			return ok && (event.Unsure && event.Deleted || rejects(r, revision))
 		}) {
 			return s.broke(9, "revision %s of %s is rejected, and no release was rolled back for it", revision, w.ref())
 		}
@@ -141,7 +151,7 @@ func (s *story) releaseOneBadImage(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if is := slices.Contains(rejected, string(r.Status.Targets[i].NewRevision)); is != (i == bad) {
+		if is := slices.Contains(rejected, r.Status.Targets[i].NewRevision); is != (i == bad) {
 			return s.broke(9, "release %s had a bad image for %s, and rejected=%t for %s", r.Name, s.workloads[bad].ref(), is, w.ref())
 		}
 	}

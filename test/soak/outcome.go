@@ -91,7 +91,7 @@ func (a *auditor) track(r *tracked) {
 
 // deserved matches the refusals that a story can earn, as it draws a release with no regard to these things.
 var deserved = regexp.MustCompile(`^after ` + shortDeadline + `|no earlier template|not fully released|not one of its pods|matches no node|` +
-	`, which is down|an admission rule would change|` + denial)
+	`its maxUnavailable is 0|, which is down|an admission rule would change|` + denial)
 
 func (a *auditor) finished(r *tracked) {
 	ending, caused := r.Status.Ending, true

@@ -71,7 +71,7 @@ func (s *story) putPolicy(ctx context.Context, strategy api.Strategy) error {
 		}
 		return s.add(ctx, &api.ClusterReleasePolicy{
 			ObjectMeta: metav1.ObjectMeta{Name: s.namespace, Labels: map[string]string{storyLabel: s.namespace}},
-			Spec:       api.ClusterReleasePolicySpec{ClassName: api.ObjectName(s.namespace), NamespaceSelector: s.ownNamespace(), Required: s.policy == required},
+			Spec:       api.ClusterReleasePolicySpec{ClassName: s.namespace, NamespaceSelector: s.ownNamespace(), Required: s.policy == required},
 		})
 	}
 	spec := api.ReleasePolicySpec{Selector: &api.Selector{}, Strategy: forAnyWorkload(strategy), HistoryLimit: new(int32(100))}

@@ -88,7 +88,7 @@ func (s *story) unsettled(w *workload) string {
 	image, held := imageOf(now.Spec.Template.Spec), now.Hold() == api.HoldHeld
 	ready := len(slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool {
 		// Under OnDelete, nothing replaces the pod of a node that was down during the release.
-		return !record.Serving(pod) || !held && imageOf(pod.Spec) != image && !(w.has("OnDelete") && s.deeds.wasDown[pod.Spec.NodeName])
+		return !record.Serving(pod) || !held && imageOf(pod.Spec) != image && (!w.has("OnDelete") || !s.deeds.wasDown[pod.Spec.NodeName])
 	}))
 	switch {
 	case !healthy(image) || held && s.everAiled || held && slices.ContainsFunc(pods, harness.WaitsForTraffic):

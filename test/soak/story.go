@@ -210,9 +210,9 @@ func (s *story) releaseByHand(ctx context.Context) (err error) {
 		return err
 	}
 	if spec.Action != api.ActionScale && s.chance(10) {
-		spec.ClassName = api.ObjectName(fmt.Sprint(s.namespace, "-", s.releases))
+		spec.ClassName = fmt.Sprint(s.namespace, "-", s.releases)
 		s.note("class %s: %s", spec.ClassName, asJSON(spec.Strategy))
-		if err := s.putClass(ctx, string(spec.ClassName), spec.Strategy); err != nil {
+		if err := s.putClass(ctx, spec.ClassName, spec.Strategy); err != nil {
 			return err
 		}
 		spec.Strategy = api.Strategy{}

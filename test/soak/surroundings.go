@@ -93,7 +93,7 @@ func (s *story) freeze(ctx context.Context) obstacle {
 func (s *story) checkFrozen(before []*api.BatchRelease) error {
 	for _, was := range before {
 		for _, is := range s.open() {
-			if freeze := was.Status.Freeze; is.UID != was.UID || freeze == nil || string(freeze.Name) != s.frozenBy {
+			if freeze := was.Status.Freeze; is.UID != was.UID || freeze == nil || freeze.Name != s.frozenBy {
 				continue
 			}
 			s.report.count("releases", "seen frozen")

@@ -56,7 +56,8 @@ func (r *reconciler) memoryOf(br *api.BatchRelease) *memory {
 	r.forget(name)
 	m = &memory{uid: br.UID, since: time.Now()}
 	notify := func() {
-		if priority := m.priority(); !m.passQueued.Swap(true) {
+		// The pass that is queued may be from before the rollback began, and so be due later.
+		if priority := m.priority(); !m.passQueued.Swap(true) || priority == urgent {
 			r.enqueueAs(priority, name, r.debounce(m.pods.Load(), priority))
 		}
 	}

@@ -149,7 +149,13 @@ func (d *driver) Move(goal target.Goal) workload.Write {
 		write := workload.PatchStatus{patch.Set("/status/currentRevision", wanted)}
 		return workload.Described{Doing: "choosing the revision of replaced pods", Write: write}
 	}
-	if len(goal.Revert) > 0 {
+	switch lost := d.state.ReplaceLostRevision(); {
+	case lost != nil && len(goal.Revert) > 0:
+		// Until the controller has the stable template, the pods would come back new.
+		return lost
+	case lost != nil:
+		return workload.Each{lost, workload.Evict(plan.evict)}
+	case len(goal.Revert) > 0:
 		return d.state.Revert(goal)
 	}
 	return workload.Evict(plan.evict)
