@@ -57,6 +57,9 @@ const (
 	RevertFast Revert = "Fast"
 )
 
+// RecentTemplates is how many templates before the stable one count as recently released.
+const RecentTemplates = 3
+
 // Approval identifies an approval gate of a batch.
 type Approval struct {
 	// batch is the number of the batch. The first is 1.

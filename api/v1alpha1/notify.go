@@ -39,7 +39,7 @@ const (
 	NotifyStarted NotifyEvent = "Started"
 	// NotifyBatchPassed means that a batch has passed, or was skipped.
 	NotifyBatchPassed NotifyEvent = "BatchPassed"
-	// NotifyWaiting means that the release waits at an approval gate, or is paused.
+	// NotifyWaiting means that the release waits at an approval gate, is paused, or is stopped by a freeze.
 	NotifyWaiting NotifyEvent = "Waiting"
 	// NotifyFailed means that a batch has failed, that the release is blocked or its rollback is stuck, or that it
 	// has ended with the result Failed.

@@ -62,7 +62,7 @@ spec:
     - alert: KilnChangeNotReleased
       expr: >-
         max by (namespace, name, workload, state)
-        (kiln_policy_workload_state{state=~"RolledBack|Rejected|Stopped|Refused|Bypassed"}) == 1
+        (kiln_policy_workload_state{state=~"RolledBack|Rejected|Stopped|Refused|Bypassed|ConfigBlocked"}) == 1
       for: 1h
       labels:
         severity: warning

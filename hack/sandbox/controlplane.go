@@ -173,8 +173,10 @@ func (s *Sandbox) StopAPIServer() (start func(context.Context) error, err error)
 			return err
 		}
 		// A watch that was cut off would wait up to 30 seconds before it tried again.
-		s.kubelets.stop()
-		s.kubelets.start()
+		if s.kubelets != nil {
+			s.kubelets.stop()
+			s.kubelets.start()
+		}
 		return nil
 	}, nil
 }

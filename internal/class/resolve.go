@@ -37,8 +37,8 @@ type Seen struct {
 	Classes map[string]Class
 }
 
-// Names lists the classes that a release may come to use.
-func Names(spec *api.BatchReleaseSpec, required []Requirement) (names []string) {
+// classNames lists the classes that a release may come to use.
+func classNames(spec *api.BatchReleaseSpec, required []Requirement) (names []string) {
 	if spec.ClassName != "" {
 		names = append(names, spec.ClassName)
 	}

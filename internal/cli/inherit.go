@@ -98,12 +98,10 @@ func firstMissing(ctx context.Context, client *kube.Client, refs []api.TargetRef
 
 var errNotSamePolicy = errors.New("are not under the same policy")
 
-// sharedPolicy returns the policy of some workloads. It is nil if they have none, or if one does not exist.
+// sharedPolicy returns the policy of those of some workloads that are in this cluster. It is nil if they have none, or if one does not exist.
 func sharedPolicy(ctx context.Context, client *kube.Client, refs []api.TargetRef) (found *api.ReleasePolicy, err error) {
+	refs = slices.DeleteFunc(slices.Clone(refs), func(ref api.TargetRef) bool { return ref.Cluster != "" })
 	for i, ref := range refs {
-		if ref.Cluster != "" {
-			continue
-		}
 		object, _, err := client.Get(ctx, ref)
 		if object == nil {
 			return nil, err

@@ -69,7 +69,7 @@ func newRoot(e *env) *cobra.Command {
 		Short: "Release changes to workloads in batches",
 		Long: `Release changes to workloads in batches.
 
-Every verb takes a release's name, or KIND/NAME of a workload, such as deploy/web.`,
+A verb that follows or steers a release takes its name, or KIND/NAME of a workload, such as deploy/web.`,
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl kiln"},
 		SilenceErrors: true,
 		SilenceUsage:  true,

@@ -32,7 +32,7 @@ func (s *Session) Observe(now time.Time) *State {
 	if err != nil {
 		return &State{Target: target.Target{Presence: target.Unusable, Trouble: err.Error()}}
 	}
-	state := &State{}
+	state := &State{Deleted: object == nil || object.Deleting}
 	if object != nil {
 		s.last = object
 	}
@@ -46,7 +46,7 @@ func (s *Session) Observe(now time.Time) *State {
 		return &State{}
 	case err != nil:
 		return &State{Target: target.Target{Presence: target.Unusable, Trouble: err.Error()}}
-	case object == nil || object.Deleting:
+	case state.Deleted:
 		gated := slices.DeleteFunc(state.Pods, func(pod target.Pod) bool { return !pod.Gated })
 		state.Target = target.Target{Presence: target.Missing, Leftovers: state.Leftovers, Pods: gated, Problem: s.problem}
 	}

@@ -16,9 +16,6 @@ func (s *State) Previous(stable string) string {
 	return previous.Revision
 }
 
-// recentTemplates is how many templates before the stable one count as recently released.
-const recentTemplates = 3
-
 // Recent reports whether a revision was stable shortly before another, and has not been reverted since. After releases of
 // v1, v2 and v3 and a return to v2, only v1 is: v3 would be a step forward again.
 func (s *State) Recent(revision, stable string) bool {
@@ -44,7 +41,7 @@ func (s *State) releasedUpTo(stable string) []string {
 	if i := slices.Index(released, stable); i >= 0 {
 		return released[:i+1]
 	}
-	return append(released[max(len(released)-recentTemplates, 0):], stable)
+	return append(released[max(len(released)-api.RecentTemplates, 0):], stable)
 }
 
 // FindStable returns the revision that was last fully released. The saved template is the answer while the

@@ -18,7 +18,9 @@ type Pod = podstate.Pod
 // State is a workload at one moment.
 type State struct {
 	target.Target
-	Object *Object
+	// Object is the workload as it was last seen. Deleted means that it is gone since, or going.
+	Object  *Object
+	Deleted bool
 	// All has the workload's pods, terminating ones too. Target.Pods is derived from it.
 	All []Pod
 	// History is the workload's own record of its templates, oldest first.

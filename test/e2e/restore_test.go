@@ -193,6 +193,25 @@ var _ = Describe("A workload that is deleted and made again", func() {
 		})
 	}
 
+	It("keeps its pins under a policy, although the release ends before the ReplicaSets are orphaned", Label("policy", "main"), func() {
+		web := Deployment.Create("web", Size(4))
+		p := guardedBy(oneThenGate, web)
+		web.Apply(Image(V2))
+		p.release(1).AwaitGate(1, api.GateFinish)
+		pods := web.PodUIDs()
+		web.Patch(`metadata: {finalizers: [example.com/slow]}`)
+		Here().Kubectl("delete", "deployment/web", "--wait=false")
+		p.release(1).AwaitResult(api.ResultFailed)
+		Expect(strings.Fields(Here().Kubectl("get", "replicasets", "--selector="+api.LabelPin, "-o=name"))).To(HaveLen(2))
+
+		Here().Kubectl("delete", "deployment/web", "--wait=false", "--cascade=orphan")
+		Eventually(web.Get).Should(HaveField("Finalizers", ConsistOf("example.com/slow")))
+		web.Patch(`metadata: {finalizers: null}`)
+		web.Apply()
+		p.release(2).AwaitGate(1, api.GateFinish)
+		Expect(web.PodUIDs()).To(Equal(pods))
+	})
+
 	for _, kind := range []Kind{StatefulSet, AdvancedStatefulSet} {
 		It("with --cascade=orphan gets stable pods again, although its controller's revisions are lost: "+kind.Title, mainFor(kind == StatefulSet), Label("policy"), func() {
 			web := kind.Create("web", Size(3))

@@ -9,7 +9,7 @@ import (
 )
 
 var _ = Describe("Two managers", OwnOperator, func() {
-	It("share the releases by label, each with its own lease, and queue across shares", func() {
+	It("share the releases by label, each with its own lease, and queue across shards", func() {
 		elect := []string{"--leader-elect", "--leader-election-namespace=kiln-system"}
 		first := Here().Operator()
 		first.Restart(append(elect, "--selector=team!=b")...)
@@ -18,7 +18,7 @@ var _ = Describe("Two managers", OwnOperator, func() {
 		Here().Apply(`
 {apiVersion: release.kiln.dev/v1alpha1, kind: BatchRelease, metadata: {name: shop, labels: {team: b}}, spec: {targets: [{kind: Deployment, name: shop, images: {app: "app:2"}}]}}`)
 		gated.AwaitPhase(1, api.PhaseBaking)
-		Expect(Here().ReleaseNamed("shop").Status().ObservedGeneration).To(BeEquivalentTo(-1), "nobody has this share yet")
+		Expect(Here().ReleaseNamed("shop").Status().ObservedGeneration).To(BeEquivalentTo(-1), "nobody has this shard yet")
 
 		first.Another("b", append(elect, "--selector=team=b")...)
 		Here().ReleaseNamed("shop").AwaitResult(api.ResultSucceeded)

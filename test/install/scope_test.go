@@ -114,6 +114,8 @@ var _ = It("releases to a cluster that has only the rules, with the rights that 
 	Expect(edge.deployments()).To(BeEmpty())
 	Expect(edge.Kubectl("get", "crds", "-o=name")).To(BeEmpty())
 	Expect(may(edge.Cluster, "system:serviceaccount:kiln-system:kiln-remote", "get", "secrets")).To(BeFalse())
+	Expect(may(edge.Cluster, "system:serviceaccount:kiln-system:kiln-remote", "watch", "events")).To(BeTrue())
+	Expect(may(edge.Cluster, "system:serviceaccount:kiln-system:kiln-remote", "create", "events")).To(BeFalse())
 	Expect(may(hub.Cluster, "system:serviceaccount:kiln-system:kiln-manager", "create", "secrets")).To(BeFalse())
 
 	kubeconfig := filepath.Join(GinkgoT().TempDir(), "kubeconfig")

@@ -82,7 +82,7 @@ func (s *story) missingInRepair(events []record.Event) map[types.UID]int {
 // a StatefulSet, or of a CloneSet whose partition was open. An edit catches
 // the pods that are being replaced, too.
 func (s *story) excuses(events []record.Event) promise.Excuses {
-	excuses := promise.Excuses{Removed: s.deeds.removed, Excess: map[types.UID]int{}, Pass: s.Patience}
+	excuses := promise.Excuses{Removed: s.deeds.removed, LostNodes: s.deeds.lostNodes, Excess: map[types.UID]int{}, Pass: s.Patience}
 	sizes, lost := map[types.UID]int{}, map[string]types.UID{}
 	left := map[types.UID]bool{}
 	for _, event := range events {

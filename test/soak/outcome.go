@@ -93,6 +93,9 @@ func (a *auditor) track(r *tracked) {
 var deserved = regexp.MustCompile(`^after ` + shortDeadline + `|no earlier template|not fully released|not one of its pods|matches no node|` +
 	`its maxUnavailable is 0|, which is down|an admission rule would change|` + denial)
 
+// clashesWithClass matches the refusals of a strategy that is sound by itself, but not together with a required class.
+var clashesWithClass = regexp.MustCompile(`does not go with ReleaseClass|cannot go with`)
+
 func (a *auditor) finished(r *tracked) {
 	ending, caused := r.Status.Ending, true
 	switch ending.Reason {
@@ -100,7 +103,7 @@ func (a *auditor) finished(r *tracked) {
 		a.succeeded(r)
 	case api.ReasonNoChange:
 	case api.ReasonRefused:
-		caused = deserved.MatchString(ending.Message)
+		caused = deserved.MatchString(ending.Message) || a.deeds.requiresClass && clashesWithClass.MatchString(ending.Message)
 	case api.ReasonCanceled:
 		caused = r.Spec.Cancel != ""
 	case api.ReasonDeleted:

@@ -95,6 +95,7 @@ func (s *story) prepare(ctx context.Context) (err error) {
 	for _, part := range s.parts() {
 		s.report.count("settings", part)
 	}
+	s.deeds.requiresClass = s.policy == required
 	if s.ownNodes {
 		for i := range 2 {
 			node := sandbox.Node{Name: fmt.Sprint(s.namespace, "-", i), Pool: s.namespace}
@@ -137,17 +138,21 @@ func (s setting) adapt(pod *corev1.PodSpec) {
 	}
 }
 
-func (s *story) setBudget(ctx context.Context, w *workload, maxUnavailable int) error {
+func (s *story) setBudget(ctx context.Context, w *workload, spec policyv1.PodDisruptionBudgetSpec) error {
 	budget := &policyv1.PodDisruptionBudget{ObjectMeta: s.meta(w.name)}
-	return s.put(ctx, budget, func() {
-		budget.Spec = policyv1.PodDisruptionBudgetSpec{Selector: w.selector(), MaxUnavailable: new(intstr.FromInt(maxUnavailable))}
-	})
+	spec.Selector = w.selector()
+	return s.put(ctx, budget, func() { budget.Spec = spec })
+}
+
+// shutBudget lets no pod go, not even for a surge pod.
+func (s *story) shutBudget(ctx context.Context, w *workload) error {
+	return s.setBudget(ctx, w, policyv1.PodDisruptionBudgetSpec{MinAvailable: new(intstr.FromInt(1000))})
 }
 
 // resetBudget gives a workload the budget of the setting, which may be none.
 func (s *story) resetBudget(ctx context.Context, w *workload) error {
 	if s.budgets {
-		return s.setBudget(ctx, w, 1)
+		return s.setBudget(ctx, w, policyv1.PodDisruptionBudgetSpec{MaxUnavailable: new(intstr.FromInt(1))})
 	}
 	return s.remove(ctx, &policyv1.PodDisruptionBudget{ObjectMeta: s.meta(w.name)})
 }

@@ -74,6 +74,8 @@ type deeds struct {
 	wasDown, restored map[string]bool
 	// ruleCameLate means that the other rule began to change templates when the workloads existed already.
 	ruleCameLate, configChanged bool
+	// requiresClass means that a cluster policy adds its class to every release.
+	requiresClass bool
 }
 
 func newDeeds() deeds {

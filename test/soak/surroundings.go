@@ -27,7 +27,7 @@ func (s *story) blockers(ctx context.Context, w *workload) map[api.Action][]obst
 	// Kruise removes a CloneSet's pods itself.
 	if w.kind != harness.CloneSet {
 		found[api.ActionRestart] = []obstacle{{
-			"a budget that lets no pod go", func() error { return s.setBudget(ctx, w, 0) }, func() error { return s.resetBudget(ctx, w) },
+			"a budget that lets no pod go", func() error { return s.shutBudget(ctx, w) }, func() error { return s.resetBudget(ctx, w) },
 		}}
 	}
 	if s.remote {

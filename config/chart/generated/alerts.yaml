@@ -75,7 +75,7 @@
           description: The status of policy {{ $labels.name }} says what to do.
           summary: 'The change to {{ $labels.workload }} in {{ $labels.namespace }}
             was not released: {{ $labels.state }}.'
-        expr: max by (namespace, name, workload, state) (kiln_policy_workload_state{state=~"RolledBack|Rejected|Stopped|Refused|Bypassed"})
+        expr: max by (namespace, name, workload, state) (kiln_policy_workload_state{state=~"RolledBack|Rejected|Stopped|Refused|Bypassed|ConfigBlocked"})
           == 1
         for: 1h
         labels:

@@ -14,6 +14,13 @@ all:
 - apiGroups:
   - ""
   resources:
+  - events
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
   - nodes
   verbs:
   - list
@@ -179,6 +186,13 @@ namespaced:
   - get
   - list
   - patch
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - list
   - watch
 - apiGroups:
   - ""

@@ -18,7 +18,7 @@ var (
 
 	// What the manager needs only in the cluster that the releases are in.
 	homeGroups    = []string{"release.kiln.dev", "rights.kiln.dev", "batch", "events.k8s.io", "admissionregistration.k8s.io"}
-	homeResources = []string{"secrets", "configmaps", "events", "namespaces"}
+	homeResources = []string{"secrets", "configmaps", "namespaces"}
 )
 
 // scopedRules are the same rights twice: whole, and split for an install that is limited to some namespaces.
@@ -51,6 +51,10 @@ func byScope(rules []rbacv1.PolicyRule) scopedRules {
 func remoteRules(rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
 	var kept []rbacv1.PolicyRule
 	for _, rule := range dropResources(rules, func(resource string) bool { return slices.Contains(homeResources, resource) }) {
+		if slices.Contains(rule.Resources, "events") {
+			// Events tell why pods cannot be created. Kiln writes none there.
+			rule.Verbs = []string{"list", "watch"}
+		}
 		rule.APIGroups = slices.DeleteFunc(slices.Clone(rule.APIGroups), func(group string) bool { return slices.Contains(homeGroups, group) })
 		if len(rule.APIGroups) > 0 {
 			kept = append(kept, rule)

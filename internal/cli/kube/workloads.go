@@ -13,11 +13,18 @@ import (
 	"github.com/kiln-operator/kiln/internal/workload/kinds"
 )
 
+func adapterFor(ref api.TargetRef) (*workload.Adapter, error) {
+	if adapter := kinds.For(ref.GroupKind()); adapter != nil {
+		return adapter, nil
+	}
+	return nil, fmt.Errorf("%s is not of a kind that Kiln releases", ref)
+}
+
 // Load opens a session on a workload. The caller closes it.
 func (c *Client) Load(ctx context.Context, ref api.TargetRef) (*workload.Session, *workload.State, error) {
-	adapter := kinds.For(ref.GroupKind())
-	if adapter == nil {
-		return nil, nil, fmt.Errorf("%s is not of a kind that Kiln releases", ref)
+	adapter, err := adapterFor(ref)
+	if err != nil {
+		return nil, nil, err
 	}
 	cluster, err := c.Cluster(ctx, ref.Cluster)
 	if err != nil {
@@ -72,11 +79,15 @@ func (c *Client) Labelled(ctx context.Context, kind *workload.Adapter, selector 
 }
 
 func (c *Client) list(ctx context.Context, ref api.TargetRef, options metav1.ListOptions) ([]document.Document, *document.Client, error) {
+	adapter, err := adapterFor(ref)
+	if err != nil {
+		return nil, nil, err
+	}
 	cluster, err := c.Cluster(ctx, ref.Cluster)
 	if err != nil {
 		return nil, nil, err
 	}
-	return kinds.For(ref.GroupKind()).List(ctx, cluster, c.Namespace, options)
+	return adapter.List(ctx, cluster, c.Namespace, options)
 }
 
 // Missing is the error for a workload that does not exist.

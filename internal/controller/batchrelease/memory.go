@@ -19,8 +19,9 @@ import (
 // had again from the cluster.
 type memory struct {
 	uid types.UID
-	// since is when this process began to work on the release.
-	since time.Time
+	// since is when this process began to work on the release, which it cannot before its watches have loaded.
+	since  time.Time
+	loaded bool
 	// visibleSince is since when every target could be read. It is zero while one cannot.
 	visibleSince time.Time
 	open         func(target api.TargetRef) *connection

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -56,7 +57,10 @@ func (r *reconciler) observe(ctx context.Context, m *memory, br *api.BatchReleas
 		return seen, nil, err
 	}
 	states := m.observe(br)
-	seen.Routing, seen.InSightSince = m.observeRouting(br, states), m.visibleSince
+	if !m.loaded {
+		m.since, m.loaded = time.Now(), !slices.ContainsFunc(states, func(state *workload.State) bool { return state.Presence == target.Loading })
+	}
+	seen.Routing, seen.Since, seen.InSightSince = m.observeRouting(br, states), m.since, m.visibleSince
 	for i, state := range states {
 		if lock := state.LockedBy; lock != "" && lock != br.Name && !state.Foreign && releasestatus.Named(seen.Rivals, lock) == nil {
 			if err := r.readLockHolder(ctx, br, br.Spec.Targets[i].TargetRef, state, &seen); err != nil {

@@ -27,7 +27,7 @@ func (c *Cleanup) Step(ctx context.Context, live client.Reader, in *cluster.Clus
 		longest   time.Duration
 	)
 	for _, left := range remains {
-		ended, settle, err := hasEnded(ctx, live, types.NamespacedName{Namespace: left.Namespace, Name: left.Release})
+		ended, settle, err := HasEnded(ctx, live, types.NamespacedName{Namespace: left.Namespace, Name: left.Release})
 		if err != nil {
 			return 0, err
 		}
@@ -57,8 +57,8 @@ func (c *Cleanup) Step(ctx context.Context, live client.Reader, in *cluster.Clus
 	return 0, nil
 }
 
-// hasEnded reports whether a release no longer looks after its Services, and how long proxies get to stop using them.
-func hasEnded(ctx context.Context, reader client.Reader, name types.NamespacedName) (ended bool, settle time.Duration, err error) {
+// HasEnded reports whether a release no longer looks after its Services, and how long proxies get to stop using them.
+func HasEnded(ctx context.Context, reader client.Reader, name types.NamespacedName) (ended bool, settle time.Duration, err error) {
 	br := &api.BatchRelease{}
 	if err := reader.Get(ctx, name, br); err != nil || br.EffectiveStrategy().Routing == nil {
 		return true, api.DefaultSettle, client.IgnoreNotFound(err)

@@ -67,7 +67,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	defer cancel()
 	name := request.NamespacedName
 	// The cache is asked first to save requests.
-	if ended, _, err := hasEnded(ctx, r.cached, name); err != nil || !ended {
+	if ended, _, err := HasEnded(ctx, r.cached, name); err != nil || !ended {
 		return reconcile.Result{}, err
 	}
 	all, err := routing.FindRemains(ctx, r.cluster, name.Namespace)

@@ -10,9 +10,6 @@ import (
 // Group is the API group of Argo Rollouts.
 const Group = "argoproj.io"
 
-// recentTemplates is how many earlier templates Kiln's fast revert covers.
-const recentTemplates = 3
-
 type translation struct {
 	*draft.Policy
 	in      source.Input
@@ -54,13 +51,13 @@ func Translate(o *source.Object, in source.Input) []draft.Object {
 
 func (t *translation) rollbackWindow(revisions number) {
 	switch n := revisions.Get(); {
-	case n > recentTemplates:
-		revisions.Note("revert: Fast covers only the last %d templates", recentTemplates)
+	case n > api.RecentTemplates:
+		revisions.Note("revert: Fast covers only the last %d templates", api.RecentTemplates)
 		fallthrough
-	case n == recentTemplates:
+	case n == api.RecentTemplates:
 		t.Revert = api.RevertFast
 	case n > 0:
-		revisions.Lose("revert: Fast would skip the gates for the last %d templates, so it is not set", recentTemplates)
+		revisions.Lose("revert: Fast would skip the gates for the last %d templates, so it is not set", api.RecentTemplates)
 	}
 }
 

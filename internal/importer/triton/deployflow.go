@@ -55,11 +55,17 @@ func Translate(o *source.Object, _ source.Input) []draft.Object {
 				target.Pods = append(target.Pods, name)
 			}
 		}
+		if len(target.Pods) > maxNamedPods {
+			s.PodsToDelete.Refuse("names %d pods, and a release names at most %d", len(target.Pods), maxNamedPods)
+		}
 	}
 	app.describe(action, &target)
 	spec := api.BatchReleaseSpec{Action: action, Targets: []api.Target{target}, Paused: s.Paused.Get(), Strategy: s.translate(action, app)}
 	return []draft.Object{draft.NewObject(api.GroupVersion, "BatchRelease", meta, spec)}
 }
+
+// maxNamedPods is the CRD's limit on a target's pods.
+const maxNamedPods = 500
 
 // translate turns increments into Kiln's totals, and the places where a flow waits into gates.
 func (s strategy) translate(action api.Action, app application) api.Strategy {

@@ -70,6 +70,7 @@ func read(r *workload.Reader, state *workload.State) (workload.Driver, error) {
 	owners := map[types.UID]set{}
 	for _, rs := range d.sets.all {
 		ofCanary := d.canary.owns(rs)
+		state.Leftovers = state.Leftovers || d.hasLeftovers(rs) || ofCanary && (rs.pinned() || d.keepsAuthors(rs))
 		if rs.Controller() == state.UID {
 			d.sets.own = append(d.sets.own, rs)
 			cause := rs.Annotations[lastapply.ChangeCause]
@@ -78,11 +79,9 @@ func read(r *workload.Reader, state *workload.State) (workload.Driver, error) {
 				state.RuleFailure = fmt.Sprintf("ReplicaSet %s was not kept at its size", rs.Name)
 			}
 		} else if !ofCanary {
-			state.Leftovers = state.Leftovers || d.unpinsOrphan(rs)
 			continue
 		}
 		owners[rs.UID] = rs
-		state.Leftovers = state.Leftovers || rs.pinned() || d.keepsAuthors(rs)
 		state.CreateFailure, state.Lagging = cmp.Or(state.CreateFailure, rs.failure), state.Lagging || rs.lagging
 	}
 	slices.SortStableFunc(state.History, func(a, b workload.Revision) int { return cmp.Compare(a.Number, b.Number) })

@@ -47,10 +47,17 @@ func (rs set) offItsPin() bool {
 	return rs.pinned() && rs.Annotations[annotationDesired] == rs.Labels[api.LabelPinAt] && rs.Labels[api.LabelPin] != workload.Itoa(rs.size)
 }
 
-// unpinsOrphan reports whether a set that has lost its Deployment is to lose its pin too. Under a policy it is not:
-// a Deployment of the same name is held as it is created, and its controller would resize the sets.
-func (d *driver) unpinsOrphan(rs set) bool {
-	return rs.pinned() && rs.Controller() == "" && d.state.Policy == ""
+// hasLeftovers reports whether a set has something of Kiln's to lose when the Deployment is let go. Under a policy, a set that
+// loses its Deployment keeps its pin: a Deployment of the same name is held as it is created, and its controller would resize the sets.
+func (d *driver) hasLeftovers(rs set) bool {
+	underPolicy := d.state.Object.Labels[api.LabelPolicy] != ""
+	switch rs.Controller() {
+	case "":
+		return rs.pinned() && !underPolicy
+	case d.state.Object.UID:
+		return (rs.pinned() || d.keepsAuthors(rs)) && (!d.state.Deleted || !underPolicy)
+	}
+	return false
 }
 
 type sets struct {
@@ -167,9 +174,7 @@ func (d *driver) keepsCopy(rs set, key string) bool {
 
 // unpinAll unpins the sets that have pods last, as until then they keep the others empty.
 func (d *driver) unpinAll() workload.Write {
-	pinned := slices.DeleteFunc(slices.Clone(d.sets.all), func(rs set) bool {
-		return !d.unpinsOrphan(rs) && (!rs.pinned() && !d.keepsAuthors(rs) || rs.Controller() != d.state.Object.UID)
-	})
+	pinned := slices.DeleteFunc(slices.Clone(d.sets.all), func(rs set) bool { return !d.hasLeftovers(rs) })
 	slices.SortStableFunc(pinned, func(a, b set) int { return cmp.Compare(a.size, b.size) })
 	var writes workload.InOrder
 	for _, rs := range pinned {

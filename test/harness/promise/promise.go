@@ -34,6 +34,8 @@ func (b Breach) String() string {
 type Excuses struct {
 	// Removed has the pods and Services that the test deleted or evicted.
 	Removed map[types.UID]bool
+	// LostNodes has the nodes that the test removed, each with the resource version up to which it was there.
+	LostNodes map[string]uint64
 	// TakenBack has the routes that the test returns to the user's Service itself.
 	TakenBack map[types.UID]bool
 	// Excess is how many new pods beyond those due a workload's own controller may make.
@@ -159,12 +161,6 @@ func (j *judge) pod(now *corev1.Pod) {
 	if w == nil {
 		return
 	}
-	if j.workloads[w.UID] == nil {
-		if !record.Live(now) || j.event.Deleted {
-			delete(w.pods, now.UID)
-		}
-		return
-	}
 	j.homes[now.UID] = w
 	before := w.pods[now.UID]
 	var after *pod
@@ -178,6 +174,11 @@ func (j *judge) pod(now *corev1.Pod) {
 		w.pods[now.UID] = after
 	} else {
 		delete(w.pods, now.UID)
+	}
+	if j.workloads[w.UID] == nil {
+		// It is deleted, and may be restored. Kiln answers for nothing that happens meanwhile.
+		w.recount()
+		return
 	}
 	if after != nil && (before == nil || !w.same(before.traits, after.traits)) {
 		j.checkNewPod(w, after)

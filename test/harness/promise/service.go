@@ -23,6 +23,17 @@ func (s *service) resized(by int) {
 	s.shrinking += max(0, -by)
 }
 
+// recount excuses all that is missing.
+func (w *workload) recount() {
+	w.serving = 0
+	for _, p := range w.pods {
+		if record.Serving(p.Pod) {
+			w.serving++
+		}
+	}
+	w.excused = max(0, w.Size()-w.serving)
+}
+
 // checkService judges a change to a pod, which is nil before it is made and once it is no longer live.
 func (j *judge) checkService(w *workload, before, after *pod) {
 	served, serves := before != nil && record.Serving(before.Pod), after != nil && record.Serving(after.Pod)
@@ -54,7 +65,7 @@ func (j *judge) checkService(w *workload, before, after *pod) {
 		w.excused++
 	case served && !serves:
 		w.serving--
-		if limit := maxUnavailable(w.Workload); j.governed(w) && !w.servesNode(before.Spec.NodeName) && w.serving+w.excused+w.leftHalfway(before) < w.Size()-limit {
+		if limit := maxUnavailable(w.Workload); j.governed(w) && !w.servesNode(before.Spec.NodeName) && w.serving+w.excused+w.leftHalfway(before)+j.strandedOf(w) < w.Size()-limit {
 			j.breach(2, "taking pod %s leaves %d of %d pods of %s in service (%d more excused), where maxUnavailable is %d",
 				before.Name, w.serving, w.Size(), w.Ref(), w.excused, limit)
 		}
@@ -68,6 +79,16 @@ func (j *judge) checkService(w *workload, before, after *pod) {
 func (w *workload) leftHalfway(taken *pod) (n int) {
 	for _, p := range w.pods {
 		if p.UID != taken.UID && record.Updating(p.Pod) && p.servedAs != "" && p.servedAs == p.Labels[appsv1.ControllerRevisionHashLabelKey] {
+			n++
+		}
+	}
+	return n
+}
+
+// strandedOf counts the pods that are out of service on a node that is gone. Their controller knows that before they are deleted.
+func (j *judge) strandedOf(w *workload) (n int) {
+	for _, p := range w.pods {
+		if since := j.excuses.LostNodes[p.Spec.NodeName]; since > 0 && j.event.Version > since && !record.Serving(p.Pod) {
 			n++
 		}
 	}
