@@ -94,6 +94,8 @@ type Target struct {
 
 	// Problem is what keeps pods of any version from being moved, such as a write of Kiln's that fails.
 	Problem string
+	// BudgetRefuses means that Problem is an eviction which a disruption budget has refused.
+	BudgetRefuses bool
 	// RuleFailure says what has happened that one of Kiln's admission rules should have prevented.
 	RuleFailure string
 	// CreateFailure is why the workload's controller cannot create pods.

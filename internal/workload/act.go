@@ -17,9 +17,9 @@ func (s *Session) Act(ctx context.Context, state *State, goal target.Goal) error
 	err := s.escalateAlreadyExists(executor{s, state}.act(ctx, goal))
 	// A stale write says nothing about whether the problem has cleared.
 	if err == nil {
-		s.problem = ""
+		s.problem, s.budgetRefuses = "", false
 	} else if !IsStale(err) {
-		s.problem = err.Error()
+		s.problem, s.budgetRefuses = err.Error(), errors.As(err, new(budgetError))
 	}
 	return err
 }

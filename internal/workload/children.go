@@ -80,3 +80,21 @@ func (d Delete) apply(ctx context.Context, _ executor) error {
 	}
 	return err
 }
+
+// ConfirmAnnotation asks the API server whether an annotation of a child is still as it was read. If not, the error is
+// ErrStale, and the next Observe shows the change.
+type ConfirmAnnotation struct {
+	In     Children
+	Object *Object
+	Key    string
+}
+
+func (c ConfirmAnnotation) apply(ctx context.Context, _ executor) error {
+	// Kiln has the right to list children, but not to get one.
+	live, err := c.In.Client.List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + c.Object.Name})
+	if err != nil || len(live.Items) == 0 || live.Items[0].Annotations[c.Key] == c.Object.Annotations[c.Key] {
+		return err
+	}
+	c.In.Feed.Wrote(&live.Items[0])
+	return ErrStale
+}

@@ -157,7 +157,7 @@ func (r *Reader) read(state *State, now time.Time) error {
 		state.Shipped = r.shipped(state, change.Stable, change.From, change.To)
 	}
 	if r.problem != "" {
-		state.Problem = r.problem
+		state.Problem, state.BudgetRefuses = r.problem, r.budgetRefuses
 	}
 	return nil
 }

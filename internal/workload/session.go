@@ -39,7 +39,8 @@ type Session struct {
 	hashes    map[string]string
 	templates map[string]template.Template
 	// problem is why the last Act failed.
-	problem string
+	problem       string
+	budgetRefuses bool
 	// existsSince is since when every Act has failed because something that it creates already exists.
 	existsSince time.Time
 	memory      podstate.Memory

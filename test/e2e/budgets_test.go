@@ -36,6 +36,16 @@ var _ = Describe("A disruption budget", func() {
 		})
 	}
 
+	It("that allows fewer pods to wait for traffic than maxUnavailable does makes the sample smaller", func() {
+		agent := DaemonSet.Create("agent", Size(4), MaxUnavailable(3))
+		budget(agent, "few", `minAvailable: 3`)
+		r := agent.Release(V2, `strategy: {batches: [{replicas: 3, gates: [Traffic]}]}`)
+		r.AwaitGate(1, api.GateTraffic)
+		agent.AwaitImages(Counts{V1: 3, V2: 1})
+		r.Steer(`approved: {batch: 1}`)
+		r.AwaitResult(api.ResultSucceeded)
+	})
+
 	It("or two of them, do not keep a crashing pod", Slow, func() {
 		db := StatefulSet.Create("db", Size(2))
 		budget(db, "one", `minAvailable: 2`)

@@ -112,7 +112,7 @@ func (a *auditor) finished(r *tracked) {
 		caused = len(a.releases) > 1
 	case api.ReasonTemplateEdited:
 		// A policy writes the template for a change of config, and may make its release of a template that has just been edited again.
-		caused = r.edited || r.unsure || a.deeds.configChanged || r.Labels[api.LabelPolicy] != "" && r.Status.StartTime == nil
+		caused = r.edited || r.unsure || a.deeds.configChanged || a.deeds.ruleCameLate || r.Labels[api.LabelPolicy] != "" && r.Status.StartTime == nil
 	case api.ReasonTargetLost:
 		caused = slices.ContainsFunc(r.Spec.Targets, func(t api.Target) bool { return a.deeds.restored[t.Name] })
 	case api.ReasonRestored:

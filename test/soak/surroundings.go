@@ -24,8 +24,8 @@ type obstacle struct {
 // blockers are the obstacles that keep every pod of a workload from moving, if a release has some action.
 func (s *story) blockers(ctx context.Context, w *workload) map[api.Action][]obstacle {
 	found := map[api.Action][]obstacle{}
-	// Kruise removes a CloneSet's pods itself.
-	if w.kind != harness.CloneSet {
+	// Kruise removes a CloneSet's pods itself, and a DaemonSet that may lose no pod cannot be restarted.
+	if w.kind != harness.CloneSet && (!w.kind.PerNode() || !w.has("maxUnavailable: 0")) {
 		found[api.ActionRestart] = []obstacle{{
 			"a budget that lets no pod go", func() error { return s.shutBudget(ctx, w) }, func() error { return s.resetBudget(ctx, w) },
 		}}

@@ -169,4 +169,6 @@ func (d *driver) movePods(goal target.Goal) workload.Write {
 	return next
 }
 
-func (d *driver) CleanUp() workload.Write { return workload.Each{d.unpinAll(), d.moveCanary(nil)} }
+func (d *driver) CleanUp() workload.Write {
+	return workload.Each{d.confirmAuthors(), d.unpinAll(), d.moveCanary(nil)}
+}

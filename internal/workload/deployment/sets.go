@@ -167,6 +167,16 @@ func (d *driver) keepsAuthors(rs set) bool {
 	return d.keepsCopy(rs, api.AnnotationAuthor) || d.keepsCopy(rs, api.AnnotationTakenOverBy)
 }
 
+// confirmAuthors is for the way back, on which the controller copies the authors to the stable set only a moment before the
+// Deployment is let go. The watch may not show that yet.
+func (d *driver) confirmAuthors() workload.Write {
+	stable := d.sets.find(d.state.Stable)
+	if stable < 0 || d.state.Revision != d.state.Stable || d.state.Hold != api.HoldHeld {
+		return nil
+	}
+	return workload.ConfirmAnnotation{In: d.sets.Children, Object: d.sets.own[stable].Object, Key: api.AnnotationAuthor}
+}
+
 // keepsCopy reports whether a set still has the controller's copy of an annotation that the Deployment has lost.
 func (d *driver) keepsCopy(rs set, key string) bool {
 	return rs.Annotations[key] != "" && d.state.Object.Annotations[key] == ""

@@ -147,6 +147,9 @@ func (d *driver) planPartition(goal target.Goal) partitionPlan {
 			}
 		}
 	}
+	if d.wouldTakeTooMany(slots[plan.partition:], updated) {
+		plan.partition = partitionFor(0)
+	}
 	atRest := d.state.Revision == d.state.Stable && d.Status.CurrentRevision == d.Status.UpdateRevision && len(d.state.Outdated()) == 0
 	// Halted at size 10 with 2 new pods, the partition stays 8, so that a new pod which is lost comes back new. But if
 	// one of them fails, it is shut: growing to 12 must not add 2 pods of a version that fails.
@@ -159,4 +162,23 @@ func (d *driver) planPartition(goal target.Goal) partitionPlan {
 		plan.partition = api.PartitionAll
 	}
 	return plan
+}
+
+// wouldTakeTooMany reports whether opening some slots on the way back would exceed maxUnavailable. In parallel, Kubernetes' controller
+// replaces the highest pod without a look at those below. Pod 1 serves and pod 0 waits for traffic: so pod 0 is replaced first,
+// which takes no open partition, since every pod is made on the stable template by now.
+func (d *driver) wouldTakeTooMany(open []slot, updated func(slot) bool) bool {
+	if d.state.Ordered || d.advanced || d.state.Revision != d.state.Stable || d.Status.CurrentRevision != d.Status.UpdateRevision {
+		return false
+	}
+	var out int32
+	for _, s := range open {
+		switch {
+		case s.pod == nil, !s.pod.Ready && (!updated(s) || s.pod.Created.After(d.releaseCreated)):
+			out++
+		case !updated(s) && out >= d.state.MaxUnavailable:
+			return true
+		}
+	}
+	return false
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/types"
@@ -67,5 +68,22 @@ func TestHoldAndMove(t *testing.T) {
 			}
 		}
 		NewWithT(t).Expect([]string{d.Hold(c.goal)[api.AnnotationPartition], move}).To(Equal([]string{c.partition, c.move}), name)
+	}
+}
+
+func TestGoingBackInParallelReplacesThePodsThatDoNotServeFirst(t *testing.T) {
+	for pods, want := range map[string]struct{ partition, evicted string }{
+		"Nn": {"", "web-0"}, "-n": {"", ""}, "On": {"", ""}, "on": {"0", ""}, "nN": {"0", "web-1"}, "n-": {"0", ""},
+	} {
+		d := withPods(pods)
+		d.state.Ordered, d.state.Revision, d.Status.UpdateRevision = false, "o", "web-o"
+		for i := range d.state.All {
+			d.state.All[i].Created = d.releaseCreated.Add(time.Minute)
+		}
+		goal, evicted := target.Goal{New: 2}, ""
+		for _, pod := range d.Move(goal).(workload.Evict) {
+			evicted += pod.Name
+		}
+		NewWithT(t).Expect([]string{d.Hold(goal)[api.AnnotationPartition], evicted}).To(Equal([]string{want.partition, want.evicted}), pods)
 	}
 }

@@ -156,7 +156,9 @@ func (j *judge) pod(now *corev1.Pod) {
 		if deployment, ok := j.owners[owner]; ok {
 			owner = deployment
 		}
-		w = j.workloads[owner]
+		if w = j.workloads[owner]; owner == "" {
+			w = j.awaiting(now)
+		}
 	}
 	if w == nil {
 		return
@@ -184,6 +186,16 @@ func (j *judge) pod(now *corev1.Pod) {
 		j.checkNewPod(w, after)
 	}
 	j.checkService(w, before, after)
+}
+
+// awaiting returns the deleted Deployment that a pod is for, if its ReplicaSet has been restored first.
+func (j *judge) awaiting(p *corev1.Pod) *workload {
+	for _, w := range slices.Backward(j.deleted) {
+		if w.Kind == "Deployment" && p.GenerateName == w.Name+"-"+p.Labels[appsv1.DefaultDeploymentUniqueLabelKey]+"-" {
+			return w
+		}
+	}
+	return nil
 }
 
 // governed reports whether Kiln answers for what happens to a workload's pods.
