@@ -61,7 +61,12 @@ func (p planner) drive(goal target.Goal) Write {
 	labels := o.SetLabels(p.labels(goal))
 	restore := restoreOwners{goal.Restore}
 	if p.changesTemplate(goal) && !waiting {
-		return InOrder{beforeResize, p.setTemplate(goal, resize, labels), restore}
+		var reread Write
+		if goal.Template == state.Stable && !state.RunsAnyRevision {
+			// The workload's controller has been replacing pods until this write. One that it took last is out of service.
+			reread = rereadPods{}
+		}
+		return InOrder{beforeResize, p.setTemplate(goal, resize, labels), reread, restore}
 	}
 
 	// A new size goes with a full hold, so that added pods are stable. With the stable template they are anyway.

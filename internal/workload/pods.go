@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/internal/workload/patch"
@@ -96,8 +97,23 @@ func (x executor) observeLivePods(ctx context.Context) (*State, error) {
 	if err != nil {
 		return nil, fmt.Errorf("listing pods: %w", err)
 	}
+	exist := sets.New[types.UID]()
 	for i := range live.Items {
+		exist.Insert(live.Items[i].UID)
 		x.pods.Wrote(&live.Items[i])
 	}
+	for _, pod := range x.state.All {
+		if !exist.Has(pod.UID) {
+			x.pods.Removed(pod.Name, pod.UID)
+		}
+	}
 	return x.Observe(time.Now()), nil
+}
+
+// rereadPods has the next Observe show the pods as they are, however far their watch lags.
+type rereadPods struct{}
+
+func (rereadPods) apply(ctx context.Context, x executor) error {
+	_, err := x.observeLivePods(ctx)
+	return err
 }

@@ -24,10 +24,13 @@ func (s *story) judge(ctx context.Context) error {
 	for uid, pods := range s.missingInRepair(events) {
 		excuses.Excess[uid] += pods
 	}
-	found := s.fresh(promise.Judge(events, excuses))
-	if known := len(strictly) - len(found); known > 0 {
-		s.report.add("known limits: new pods made while a StatefulSet was repaired", known)
+	repaired := s.fresh(promise.Judge(events, excuses))
+	s.report.add("known limits: new pods made while a StatefulSet was repaired", len(strictly)-len(repaired))
+	for uid, pods := range s.newBeforeMutation(events) {
+		excuses.Excess[uid] += pods
 	}
+	found := s.fresh(promise.Judge(events, excuses))
+	s.report.add("known limits: new pods from before a rule changed the template", len(repaired)-len(found))
 	s.breaches = slices.Concat(s.breaches, found, s.fresh(audit(events, s.deeds)))
 	s.judged = events[len(events)-1].Version
 	return nil
@@ -75,6 +78,31 @@ func (s *story) missingInRepair(events []record.Event) map[types.UID]int {
 		}
 	}
 	return most
+}
+
+// newBeforeMutation is how many pods each workload had on its new template when the other rule changed that in mid-release.
+func (s *story) newBeforeMutation(events []record.Event) map[types.UID]int {
+	found, before, pods := map[types.UID]int{}, map[types.UID]*record.Workload{}, map[types.UID]*corev1.Pod{}
+	for _, event := range events {
+		switch object := event.Object.(type) {
+		case *corev1.Pod:
+			pods[object.UID] = object
+		case *record.Workload:
+			was, template := before[object.UID], object.Spec.Template.Spec
+			before[object.UID] = object
+			switch {
+			case object.Hold() != api.HoldHeld && event.Version <= s.judged:
+				delete(found, object.UID)
+			case was != nil && !mutated(was.Spec.Template.Spec) && mutated(template) && imageOf(was.Spec.Template.Spec) == imageOf(template):
+				for _, pod := range pods {
+					if pod.Labels["app"] == object.Name && record.Live(pod) && imageOf(pod.Spec) == imageOf(template) && object.Labels[api.LabelRelease] != "" {
+						found[object.UID]++
+					}
+				}
+			}
+		}
+	}
+	return found
 }
 
 // excuses works out the excess that the design allows, from what the story did since each workload was last

@@ -156,7 +156,7 @@ func (s *story) reapply(ctx context.Context, w *workload, image string) error {
 			return err
 		}
 		// A new template on a workload that is neither held nor watched would be no business of Kiln's.
-		edits = image != "" || s.rule.mutates(s.namespace) && before.Spec.Template.Spec.EnableServiceLinks == nil
+		edits = image != "" || s.rule.mutates(s.namespace) && !mutated(before.Spec.Template.Spec)
 		if edits && before.Hold() == api.HoldNone {
 			return nil
 		}

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -80,3 +81,6 @@ func startOtherRule(ctx context.Context, c client.Client) (*otherRule, error) {
 		}},
 	})
 }
+
+// mutated reports whether the other rule has changed a template.
+func mutated(template corev1.PodSpec) bool { return template.EnableServiceLinks != nil }

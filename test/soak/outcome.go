@@ -91,7 +91,7 @@ func (a *auditor) track(r *tracked) {
 
 // deserved matches the refusals that a story can earn, as it draws a release with no regard to these things.
 var deserved = regexp.MustCompile(`^after ` + shortDeadline + `|no earlier template|not fully released|not one of its pods|matches no node|` +
-	`its maxUnavailable is 0|, which is down|an admission rule would change|` + denial)
+	`its maxUnavailable is 0|no stable pod would be left|, which is down|an admission rule would change|` + denial)
 
 // clashesWithClass matches the refusals of a strategy that is sound by itself, but not together with a required class.
 var clashesWithClass = regexp.MustCompile(`does not go with ReleaseClass|cannot go with`)
@@ -146,7 +146,7 @@ func (a *auditor) succeeded(r *tracked) {
 			c.handedBack = true
 		}
 		switch image := string(target.Images[harness.Container]); {
-		case r.unsure:
+		case r.unsure, !c.handedBack && a.deeds.restored[target.Name]:
 		case !c.handedBack:
 			a.breach(7, "release %s succeeded without handing %s back", r.Name, target.TargetRef)
 		case image != "" && c.endImage != image:

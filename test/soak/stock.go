@@ -2,6 +2,7 @@ package soak
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,6 +24,13 @@ func (s *story) takeStock(ctx context.Context) error {
 	events, err := s.events(ctx)
 	if err != nil {
 		return err
+	}
+	if s.remote && slices.ContainsFunc(events, leftOutOfReach) {
+		s.report.count("known limits", "releases stopped with their cluster out of reach")
+		if err := s.judge(ctx); err != nil {
+			return err
+		}
+		return errLeftToAPerson
 	}
 	for _, w := range s.existing() {
 		if s.midway(w) {
@@ -59,6 +67,14 @@ func (s *story) takeStock(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// errLeftToAPerson ends a story early. No operator looks after a workload that a release has left in another cluster.
+var errLeftToAPerson = errors.New("a workload is left to a person")
+
+func leftOutOfReach(event record.Event) bool {
+	r, ok := event.Object.(*api.BatchRelease)
+	return ok && r.Finished() && strings.Contains(r.Status.Message, "could not be reached")
 }
 
 // wentWrong reports whether an event is of a release that ends without success.

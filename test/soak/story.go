@@ -107,6 +107,8 @@ func (s *story) play(ctx context.Context) {
 	var breach broken
 	if errors.As(err, &breach) {
 		s.breaches, err = append(s.breaches, promise.Breach(breach)), nil
+	} else if errors.Is(err, errLeftToAPerson) {
+		err = nil
 	}
 	if ctx.Err() != nil {
 		return
