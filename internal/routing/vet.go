@@ -190,7 +190,8 @@ func (r Request) vetNames(ctx context.Context, c *cluster.Cluster, user *corev1.
 		case err == nil && existing.Labels[api.LabelService] != r.Service:
 			return refuse("the name %s is taken by a Service that is not Kiln's", wanted.Name)
 		}
-		if err != nil {
+		// The release before this one may have created it just now.
+		if err != nil && !apierrors.IsAlreadyExists(err) {
 			return fmt.Errorf("creating Service %s: %w", wanted.Name, workload.Rejection(err))
 		}
 	}

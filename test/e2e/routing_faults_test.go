@@ -100,6 +100,20 @@ var _ = Describe("Routing", Label("routing"), func() {
 		expectGivenBack(route)
 	})
 
+	DescribeTable("keeps no stable pod out of traffic that is added while the routes are prepared", func(kind Kind) {
+		web, _, g := behindGateway(kind, Size(2))
+		g.Say(gateway.Silence)
+		r := web.Release(V2, routedBy(api.StyleSurge, `{replicas: 1, gates: [Traffic]}`))
+		r.AwaitMessage("Gateway " + GatewayName)
+		web.Resize(4)
+		web.AwaitReady(Counts{V1: 4})
+		g.Say(gateway.Accept)
+		r.AwaitGate(1, api.GateTraffic)
+		Expect(web.ReadyImages()).To(Equal(Counts{V1: 4}))
+		r.Approve(1)
+		r.AwaitResult(api.ResultSucceeded)
+	}, Entry("for a Deployment", Deployment), Entry("for a CloneSet", Slow, CloneSet))
+
 	It("starts no pod until the gateway accepts the route, and names the gateway and its reason", Slow, func() {
 		web, route, g := behindGateway(Deployment, Size(2))
 		g.Say(gateway.Silence)

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	api "github.com/kiln-operator/kiln/api/v1alpha1"
 	"github.com/kiln-operator/kiln/test/harness/promise"
@@ -43,8 +44,8 @@ func (s *story) fresh(breaches []promise.Breach) []promise.Breach {
 // missingInRepair is the most other pods that each StatefulSet has lacked while Kiln was replacing a broken
 // one below its partition, or while it was OnDelete. For that long, all of its pods are made on the new template.
 func (s *story) missingInRepair(events []record.Event) map[types.UID]int {
-	most, sets, pods := map[types.UID]int{}, map[string]*record.Workload{}, map[string]map[types.UID]bool{}
-	// last has each workload's latest state, and sets those that are in repair.
+	most, inRepair, pods := map[types.UID]int{}, map[string]*record.Workload{}, map[string]map[types.UID]bool{}
+	// last has each workload's latest state, and inRepair those that are in repair.
 	last := map[string]*record.Workload{}
 	for _, w := range s.workloads {
 		pods[w.name] = map[types.UID]bool{}
@@ -66,14 +67,14 @@ func (s *story) missingInRepair(events []record.Event) map[types.UID]int {
 			switch {
 			case object.Kind != "StatefulSet" || before == nil:
 			case object.Hold() == api.HoldHeld && object.Spec.UpdateStrategy.Type == "OnDelete" && s.everAiled:
-				sets[object.Name] = object
+				inRepair[object.Name] = object
 			case object.Hold() != api.HoldHeld || status.CurrentRevision != status.UpdateRevision:
-				delete(sets, object.Name)
-			case sets[object.Name] != nil || status.CurrentRevision != before.Status.CurrentRevision:
-				sets[object.Name] = object
+				delete(inRepair, object.Name)
+			case inRepair[object.Name] != nil || status.CurrentRevision != before.Status.CurrentRevision:
+				inRepair[object.Name] = object
 			}
 		}
-		for name, set := range sets {
+		for name, set := range inRepair {
 			most[set.UID] = max(most[set.UID], set.Size()-len(pods[name])-1)
 		}
 	}
@@ -112,7 +113,8 @@ func (s *story) newBeforeMutation(events []record.Event) map[types.UID]int {
 func (s *story) excuses(events []record.Event) promise.Excuses {
 	excuses := promise.Excuses{Removed: s.deeds.removed, LostNodes: s.deeds.lostNodes, Excess: map[types.UID]int{}, Pass: s.Patience}
 	sizes, lost := map[types.UID]int{}, map[string]types.UID{}
-	left := map[types.UID]bool{}
+	// A workload that was restored has had several UIDs.
+	left, uids := map[types.UID]bool{}, map[string]sets.Set[types.UID]{}
 	for _, event := range events {
 		switch object := event.Object.(type) {
 		case *corev1.Pod:
@@ -131,16 +133,19 @@ func (s *story) excuses(events []record.Event) promise.Excuses {
 			} else if opens && s.deeds.resizes[event.Version] {
 				excuses.Excess[object.UID] += max(object.Size()-sizes[object.UID], 0)
 			}
-			sizes[object.UID] = object.Size()
+			sizes[object.UID], uids[object.Name] = object.Size(), uids[object.Name].Clone().Insert(object.UID)
 		}
 	}
 	for _, pod := range lost {
 		excuses.Removed[pod] = true
 	}
 	for _, w := range s.existing() {
-		excuses.Excess[s.cached(w).UID] += w.excess
+		excess := w.excess
 		if w.replacesWithNewest() {
-			excuses.Excess[s.cached(w).UID] += s.caughtByEdits(w, events)
+			excess += s.caughtByEdits(w, events)
+		}
+		for uid := range uids[w.name] {
+			excuses.Excess[uid] += excess
 		}
 	}
 	return excuses

@@ -46,7 +46,12 @@ func (t *Target) Move(stage Stage, halted, atGate bool) target.Goal {
 	if !goal.Halt {
 		goal.Replace = names(slices.Concat(t.new, t.canaries), t.beingRetried)
 	}
-	return t.spareStablePods(t.mover.move(goal, stage, t.allowed(stage)))
+	goal = t.mover.move(goal, stage, t.allowed(stage))
+	if t.group.changesTemplate && goal.Template == "" && !t.HasTemplate(t.Status.NewRevision) && (goal.Canary == nil || !goal.Canary.Growing) {
+		// It is halted before its template is written, as while routes are prepared. The pods that are made now are stable.
+		goal.ReadinessGate = false
+	}
+	return t.spareStablePods(goal)
 }
 
 // wantIn is how many new pods there should be at the end of a stage.
