@@ -151,12 +151,7 @@ func (s *story) drawStrategy(action api.Action, targets []*workload) api.Strateg
 	if s.chance(10) {
 		strategy.Interval = "200ms"
 	}
-	// A policy may release a bad image that another release has left behind.
-	if s.ailing || s.policy != "" && s.badImages {
-		strategy.Deadline = shortDeadline
-		strategy.Tolerate = cmp.Or(strategy.Tolerate, &api.Tolerate{})
-		strategy.Tolerate.ErrorsFor = "1s"
-	}
+	s.expectBadImages(&strategy)
 	for s.chance(25) && len(strategy.Checks) < 3 {
 		strategy.Checks = append(strategy.Checks, api.Check{
 			Name: fmt.Sprint("check-", len(strategy.Checks)), Interval: "100ms",
@@ -165,6 +160,15 @@ func (s *story) drawStrategy(action api.Action, targets []*workload) api.Strateg
 		})
 	}
 	return strategy
+}
+
+// expectBadImages shortens the waits of a strategy that may meet one. A policy may release one that another release has left behind.
+func (s *story) expectBadImages(strategy *api.Strategy) {
+	if s.ailing || s.policy != "" && s.badImages {
+		strategy.Deadline = shortDeadline
+		strategy.Tolerate = cmp.Or(strategy.Tolerate, &api.Tolerate{})
+		strategy.Tolerate.ErrorsFor = "1s"
+	}
 }
 
 func (s *story) drawBake() api.Duration {

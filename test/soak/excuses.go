@@ -3,6 +3,7 @@ package soak
 import (
 	"context"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -136,6 +137,9 @@ func (s *story) excuses(events []record.Event) promise.Excuses {
 			sizes[object.UID], uids[object.Name] = object.Size(), uids[object.Name].Clone().Insert(object.UID)
 		}
 	}
+	for _, pod := range takenAsTheyReturned(events) {
+		excuses.Removed[pod] = true
+	}
 	for _, pod := range lost {
 		excuses.Removed[pod] = true
 	}
@@ -149,6 +153,29 @@ func (s *story) excuses(events []record.Event) promise.Excuses {
 		}
 	}
 	return excuses
+}
+
+// takenAsTheyReturned lists the pods that were deleted within a second of being back in service after their node was down.
+// A controller picks pods by its cache, in which they were still out of service.
+func takenAsTheyReturned(events []record.Event) (taken []types.UID) {
+	served, out, back := map[types.UID]bool{}, map[types.UID]bool{}, map[types.UID]time.Time{}
+	for _, event := range events {
+		switch pod, _ := event.Object.(*corev1.Pod); {
+		case pod == nil:
+		case !record.Live(pod):
+			if event.Time.Sub(back[pod.UID]) < time.Second {
+				taken = append(taken, pod.UID)
+			}
+		case !record.Serving(pod):
+			served[pod.UID] = served[pod.UID] && !record.Updating(pod)
+			out[pod.UID] = served[pod.UID]
+		case out[pod.UID]:
+			out[pod.UID], back[pod.UID] = false, event.Time
+		default:
+			served[pod.UID] = true
+		}
+	}
+	return taken
 }
 
 // caughtByEdits counts the pods that a release was replacing when the template was edited, since the workload

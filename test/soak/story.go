@@ -140,7 +140,9 @@ func (s *story) setUp(ctx context.Context) error {
 	if err != nil || s.policy == "" {
 		return err
 	}
-	if err := s.putPolicy(ctx, plainStrategy()); err != nil {
+	strategy := plainStrategy()
+	s.expectBadImages(&strategy)
+	if err := s.putPolicy(ctx, strategy); err != nil {
 		return err
 	}
 	if err := s.followPolicy(ctx, 0); err != nil {

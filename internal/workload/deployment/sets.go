@@ -202,9 +202,16 @@ func (d *driver) tryPin() workload.Write {
 	edits := slices.Concat(rs.SetLabels(d.pinLabels(pin{size: rs.size + 1, pinned: true})), rs.SetAnnotations(d.sizeAnnotations()),
 		[]patch.Edit{patch.Set("/spec/replicas", rs.size)})
 	return workload.Patch{In: d.sets.Children, Object: rs.Object, Edits: edits, DryRun: func(answer *document.Document, err error) error {
-		if err == nil && trimSet(answer, set{}).size == rs.size && d.state.Hold != api.HoldOff {
+		if err != nil {
+			return workload.Rejection(err)
+		}
+		switch tried := trimSet(answer, set{}); {
+		case tried.Controller() != rs.Controller():
+			// The rule leaves an orphan alone.
+			return workload.ErrStale
+		case tried.size == rs.size && d.state.Hold != api.HoldOff:
 			return workload.RulesMissing
 		}
-		return workload.Rejection(err)
+		return nil
 	}}
 }
