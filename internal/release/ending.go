@@ -132,7 +132,9 @@ func (e ending) settle(invalid error, overdue bool) (lack string) {
 		case !overdue:
 			step = t.Stop()
 		}
-		routed := e.routes.take(i, e.routes.targets[i].End(routes.Ending{Succeeded: succeeded, Leaving: step.Goal.Revert, Overdue: overdue, Stopping: e.stopping()}))
+		routed := e.routes.take(i, e.routes.targets[i].End(routes.Ending{
+			Succeeded: succeeded, Leaving: step.Goal.Revert, Overdue: overdue, Stopping: e.stopping(), RefillUntil: refillUntil,
+		}))
 		if routed.Wait.Text != "" && (!overdue || !e.stopping()) {
 			e.Goals[i], lack = e.whileRouted(t, step.Goal, routed), fmt.Sprintf("%s: %s", t.Ref, routed.Wait.Text)
 			continue

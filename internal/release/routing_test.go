@@ -63,6 +63,11 @@ var routingStories = map[string]script{
 	"size-doubles": {4, routed("Surge", `{weight: 50}, {weight: 100, gates: [Start]}`), func(s *story) {
 		s.settle().wait(5*time.Minute).then("the size doubles", func() { s.web().Size = 8 }).wait(5 * time.Minute)
 	}},
+	"stopped-while-a-pod-is-replaced": {4, routed("Rolling", `{weight: 1, gates: [Finish]}`), func(s *story) {
+		s.web().stalled = true
+		s.settle().wait(2*time.Minute).then("an old pod has gone", func() { s.web().take("web-4") }).steer(`cancel: Stop`).wait(time.Second)
+		s.then("it comes back new", func() { s.web().add("v2", s.now, false); s.web().stalled = false }).wait(5 * time.Minute)
+	}},
 	"canary-stopped-at-100": {2, routed("Canary", `{replicas: 1, weight: 100}, {weight: 100, gates: [Finish]}`), func(s *story) {
 		s.settle().wait(10 * time.Minute).steer(`cancel: Stop`).wait(5 * time.Minute)
 	}},

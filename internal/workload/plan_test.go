@@ -225,12 +225,12 @@ func TestDrive(t *testing.T) {
 		"a template that is lost": {nil, target.Goal{Template: "v0"}, []string{"fail: the template of revision v0 is no longer to be found"}},
 		"a rollback of every pod opens the hold, unless admission changes the template": {
 			nil, target.Goal{Template: "v1", Restore: "v1", New: 4},
-			[]string{"dry run template", "edit template partition=0", "or if mutated template", "restore owners"},
+			[]string{"dry run template", "edit template partition=0", "or if mutated template", "rereadPods", "restore owners"},
 		},
-		"a rollback in batches does not": {nil, target.Goal{Template: "v1", New: 1}, []string{"dry run template", "edit template", "or if mutated template"}},
+		"a rollback in batches does not": {nil, target.Goal{Template: "v1", New: 1}, []string{"dry run template", "edit template", "or if mutated template", "rereadPods"}},
 		"nor does one with a new size": {
 			nil, target.Goal{Template: "v1", New: 4, Size: new(int32(6))},
-			[]string{"dry run replicas=6 template size=6", "edit replicas=6 template size=6", "or if mutated replicas=6 template size=6"},
+			[]string{"dry run replicas=6 template size=6", "edit replicas=6 template size=6", "or if mutated replicas=6 template size=6", "rereadPods"},
 		},
 		"a rollback makes the map of annotations once": {
 			[]setup{func(p planner) {
@@ -240,7 +240,7 @@ func TestDrive(t *testing.T) {
 			target.Goal{Template: "v1", Restore: "v1", New: 4},
 			[]string{
 				"dry run template", "edit template annotations? annotations={} partition=0 change-cause=first",
-				"or if mutated template annotations? annotations={} change-cause=first", "restore owners",
+				"or if mutated template annotations? annotations={} change-cause=first", "rereadPods", "restore owners",
 			},
 		},
 

@@ -181,7 +181,7 @@ func takenAsTheyReturned(events []record.Event) (taken []types.UID) {
 // caughtByEdits counts the pods that a release was replacing when the template was edited, since the workload
 // was last handed back: those that were missing then, and those that left before the release had noticed.
 func (s *story) caughtByEdits(w *workload, events []record.Event) (caught int) {
-	live, unaware := map[types.UID]bool{}, ""
+	live, unaware, config := map[types.UID]bool{}, "", ""
 	for _, event := range events {
 		switch object := event.Object.(type) {
 		case *corev1.Pod:
@@ -197,11 +197,16 @@ func (s *story) caughtByEdits(w *workload, events []record.Event) (caught int) {
 				unaware = ""
 			}
 		case *record.Workload:
+			if object.Name != w.name {
+				continue
+			}
+			// A policy edits the template for a change of config.
+			edited := s.deeds.edits[event.Version] || config != object.Spec.Template.Labels[api.LabelConfig]
+			config = object.Spec.Template.Labels[api.LabelConfig]
 			switch claim := object.Labels[api.LabelRelease]; {
-			case object.Name != w.name:
 			case object.Hold() != api.HoldHeld && event.Version <= s.judged:
 				caught = 0
-			case s.deeds.edits[event.Version] && claim != "":
+			case edited && claim != "":
 				caught, unaware = caught+max(object.Size()-len(live), 0), claim
 			}
 		}

@@ -98,7 +98,7 @@ func (r *reconciler) pass(ctx context.Context, m *memory, br *api.BatchRelease) 
 	if err != nil {
 		return wake, err
 	}
-	decision := release.Decide(br, seen, time.Now())
+	decision := release.Decide(m.withProgress(br), seen, time.Now())
 	var vetErr error
 	if decision.Vet {
 		seen.Vetting, vetErr = r.vet(ctx, m, br, states)

@@ -37,6 +37,8 @@ type memory struct {
 	// written is the release as the last write returned it, until the cache has caught up.
 	written   *api.BatchRelease
 	writtenAt time.Time
+	// unwritten is the status whose write was last put off, if none has been written since.
+	unwritten *api.BatchReleaseStatus
 	busy      bool
 }
 
@@ -119,6 +121,17 @@ func (m *memory) close() {
 		t.link.Close()
 	}
 	m.targets = nil
+}
+
+// withProgress gives a release the state of its deadline as last decided. Otherwise the time in which a budget held it up
+// would count against its version, for as long as the write of that was put off.
+func (m *memory) withProgress(br *api.BatchRelease) *api.BatchRelease {
+	if m.unwritten == nil {
+		return br
+	}
+	decided := *br
+	decided.Status.Progress = m.unwritten.Progress
+	return &decided
 }
 
 // latest is the newer of the cached release and the one last written.

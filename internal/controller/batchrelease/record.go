@@ -31,11 +31,13 @@ func (r *reconciler) record(ctx context.Context, m *memory, br *api.BatchRelease
 			return nil, due, err
 		}
 	}
+	m.unwritten = nil
 	if equality.Semantic.DeepEqual(br.Status, decision.Status) {
 		return br, due, nil
 	}
 	due = m.writtenAt.Add(r.countsInterval())
 	if time.Now().Before(due) && len(decision.Events) == 0 && release.Cosmetic(&br.Status, &decision.Status) {
+		m.unwritten = &decision.Status
 		return br, due, nil
 	}
 	next := br.DeepCopy()

@@ -2,6 +2,7 @@ package routes
 
 import (
 	"slices"
+	"time"
 
 	"k8s.io/utils/ptr"
 
@@ -81,6 +82,8 @@ type Ending struct {
 	Leaving   []string
 	// Stopping means that someone waits for the end, so gateways' reports are not waited for. If it is Overdue too, nothing is.
 	Overdue, Stopping bool
+	// RefillUntil is how long pods that are missing are waited for.
+	RefillUntil time.Time
 }
 
 // End is the last step: the routes return to the user's Service, and once that has settled, Kiln's Services go.
@@ -102,7 +105,7 @@ func (t *Target) End(e Ending) Step {
 	// A canary at weight 100 may have no stable pods left to take over from it, so it stays until the routes have returned.
 	servesAll := t.usesCanary() && s.AllowedWeight == 100
 	if s.Weight != nil && !e.Succeeded && (!e.Overdue || !e.Stopping) && t.pods.Locked() && !servesAll {
-		if step, done := t.giveUpPods(e.Leaving, needs); !done {
+		if step, done := t.giveUpPods(e, needs); !done {
 			return step
 		}
 	}
@@ -123,7 +126,7 @@ func (t *Target) hasCanary() bool {
 }
 
 // giveUpPods moves the requests from the new pods that are not to stay, and then has those replaced.
-func (t *Target) giveUpPods(leaving []string, needs proof) (_ Step, done bool) {
+func (t *Target) giveUpPods(e Ending, needs proof) (_ Step, done bool) {
 	s, size := t.status(), t.pods.Size
 	if !t.pods.Visible() {
 		step := t.Hold()
@@ -138,7 +141,7 @@ func (t *Target) giveUpPods(leaving []string, needs proof) (_ Step, done bool) {
 		case t.isStable(pod):
 			room--
 		case pod.NodeDown:
-		case pod.Canary || slices.Contains(leaving, pod.Name):
+		case pod.Canary || slices.Contains(e.Leaving, pod.Name):
 			going = append(going, pod.Name)
 		case isReady(pod):
 			ready = append(ready, pod.Name)
@@ -150,7 +153,13 @@ func (t *Target) giveUpPods(leaving []string, needs proof) (_ Step, done bool) {
 	staying := max(min(plan.PodsFor(s.AllowedWeight, size), room, int32(len(candidates))), 0)
 	going = append(going, candidates[staying:]...)
 	if len(going) == 0 && !t.pods.CanaryLeaving {
-		return Step{}, true
+		if room <= staying || s.AllowedWeight == 100 || t.clock.Reached(e.RefillUntil) {
+			return Step{}, true
+		}
+		// The pod that was being replaced as the release stopped may come back new.
+		step := t.Hold()
+		step.Wait = pods.Environment("pods are still being made")
+		return step, false
 	}
 
 	t.replaceDeleted()

@@ -63,8 +63,9 @@ func read(r *workload.Reader, state *workload.State) (workload.Driver, error) {
 		return nil, err
 	}
 
-	state.CopyingAuthors = !state.Observed && slices.ContainsFunc(d.sets.all, d.keepsAuthors)
-	state.Observed, state.RunsAnyRevision, state.Lagging = true, true, state.CopyingAuthors
+	state.Lagging = !state.Observed && slices.ContainsFunc(d.sets.all, d.keepsAuthors)
+	state.CopyingAuthors = state.Lagging || !state.Observed && d.hadAuthors()
+	state.Observed, state.RunsAnyRevision = true, true
 	// A Deployment that is restored or created again has yet to adopt its sets.
 	state.Synced = !slices.ContainsFunc(d.sets.all, func(rs set) bool { return rs.Controller() == "" })
 	owners := map[types.UID]set{}

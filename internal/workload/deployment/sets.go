@@ -167,14 +167,18 @@ func (d *driver) keepsAuthors(rs set) bool {
 	return d.keepsCopy(rs, api.AnnotationAuthor) || d.keepsCopy(rs, api.AnnotationTakenOverBy)
 }
 
-// confirmAuthors is for the way back, on which the controller copies the authors to the stable set only a moment before the
-// Deployment is let go. The watch may not show that yet.
+// hadAuthors reports whether the Deployment may have been held for an edit, whose authors its controller copies to a set.
+func (d *driver) hadAuthors() bool {
+	return d.state.Hold == api.HoldHeld && d.state.Object.Labels[api.LabelAfterRelease] != ""
+}
+
+// confirmAuthors looks for a copy that the controller has made only a moment ago, which the watch may not show yet.
 func (d *driver) confirmAuthors() workload.Write {
-	stable := d.sets.find(d.state.Stable)
-	if stable < 0 || d.state.Revision != d.state.Stable || d.state.Hold != api.HoldHeld {
+	current := d.sets.find(d.state.Revision)
+	if current < 0 || !d.hadAuthors() {
 		return nil
 	}
-	return workload.ConfirmAnnotation{In: d.sets.Children, Object: d.sets.own[stable].Object, Key: api.AnnotationAuthor}
+	return workload.ConfirmAnnotation{In: d.sets.Children, Object: d.sets.own[current].Object, Key: api.AnnotationAuthor}
 }
 
 // keepsCopy reports whether a set still has the controller's copy of an annotation that the Deployment has lost.
