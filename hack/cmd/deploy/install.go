@@ -43,7 +43,7 @@ func install(ctx context.Context) error {
 	if rules != allRules {
 		fmt.Println(`This cluster is older than Kubernetes 1.36, so only a manager inside it can hold workloads. Use "make deploy", not "make run".`)
 	}
-	return do(ctx, toolchain.Kubectl, "wait", "--for=condition=Established", "--kustomize=config/crd")
+	return do(ctx, toolchain.Kubectl, "wait", "--for=condition=Established", "--filename=config/crd/bases")
 }
 
 // removable prints the objects of a list, but for the namespace, which may have other things in it, and those
