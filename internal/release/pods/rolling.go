@@ -40,8 +40,8 @@ func (r rolling) unchanged() bool {
 }
 
 func (r rolling) hold(goal target.Goal, startsAtOnce bool) target.Goal {
-	if startsAtOnce {
-		// Writing the template together with the hold saves a request.
+	if startsAtOnce && !r.ReplacesWithNewest {
+		// Writing the template together with the hold saves a request. Where a missing pod would come back on it, the batch begins first.
 		goal.Template, goal.Restore = r.Status.NewRevision, r.returnsTo()
 	}
 	return goal

@@ -80,7 +80,8 @@ func (d *driver) moveCanary(want *target.Canary) workload.Write {
 		pods, err := d.session.Template(d.state, want.Revision)
 		write = workload.Fail{Err: err}
 		if err == nil {
-			write = d.createCanary(pods, want.Size, nil)
+			// A rule may have been added since the release was vetted. Kiln would then delete its canary for having another template.
+			write = workload.InOrder{d.tryCanary(pods), d.createCanary(pods, want.Size, nil)}
 		}
 	case c.replicas != want.Size:
 		write = workload.Patch{In: c.Children, Object: c.object, Edits: []patch.Edit{patch.Set("/spec/replicas", want.Size)}}
