@@ -86,7 +86,7 @@ func TestAuditFindsEachBreach(t *testing.T) {
 		{6, "forgotten", func(s *sketch) { s.running.Status.BegunBatches = 1 }},
 		{6, "ended for no cause", func(s *sketch) { s.finished.Status.Ending.Reason = api.ReasonTakenOver }},
 		{9, "failed for no fault", func(s *sketch) {
-			s.running.Status.Batches = []api.BatchStatus{{Result: api.BatchFailed, Reason: api.ReasonBadPods}}
+			s.finished.Status.Batches = []api.BatchStatus{{Result: api.BatchFailed, Reason: api.ReasonBadPods}}
 		}},
 		{7, "without handing", func(s *sketch) { s.handedBack = s.held }},
 		{7, "never had more than 0", func(s *sketch) { s.fresh.Status.Conditions = nil }},
