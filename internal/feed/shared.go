@@ -52,6 +52,11 @@ func SourceOf[L runtime.Object, C Client[L]](shared *Shared, resource string, cl
 	return Source[L]{shared, resource, func(namespace string) Client[L] { return client(namespace) }, namespace}
 }
 
+// Unshared makes a Source whose feeds always have a watch of their own.
+func Unshared[L runtime.Object](resource string, client Client[L]) Source[L] {
+	return Source[L]{Resource: resource, Client: func(string) Client[L] { return client }}
+}
+
 // OpenShared is Open for a feed that may share a watch. Its trim must not change the object, which other feeds may get too.
 func OpenShared[O Object, L runtime.Object, T any](ctx context.Context, source Source[L], filter Filter, trim Trim[O, T], notify func()) *Feed[O, T] {
 	f, ctx := newFeed(ctx, trim, notify)

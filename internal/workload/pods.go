@@ -93,9 +93,19 @@ func (x executor) patchPod(ctx context.Context, pod Pod, kind types.PatchType, b
 }
 
 func (x executor) observeLivePods(ctx context.Context) (*State, error) {
+	if err := x.run(ctx, rereadPods{}); err != nil {
+		return nil, err
+	}
+	return x.Observe(time.Now()), nil
+}
+
+// rereadPods has the next Observe show the pods as they are, however far their watch lags.
+type rereadPods struct{}
+
+func (rereadPods) apply(ctx context.Context, x executor) error {
 	live, err := x.Cluster.Core.Pods(x.Namespace).List(ctx, metav1.ListOptions{LabelSelector: x.selector})
 	if err != nil {
-		return nil, fmt.Errorf("listing pods: %w", err)
+		return fmt.Errorf("listing pods: %w", err)
 	}
 	exist := sets.New[types.UID]()
 	for i := range live.Items {
@@ -107,13 +117,5 @@ func (x executor) observeLivePods(ctx context.Context) (*State, error) {
 			x.pods.Removed(pod.Name, pod.UID)
 		}
 	}
-	return x.Observe(time.Now()), nil
-}
-
-// rereadPods has the next Observe show the pods as they are, however far their watch lags.
-type rereadPods struct{}
-
-func (rereadPods) apply(ctx context.Context, x executor) error {
-	_, err := x.observeLivePods(ctx)
-	return err
+	return nil
 }

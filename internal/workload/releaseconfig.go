@@ -57,7 +57,7 @@ func (r *Reader) readConfig(state *State) {
 	for _, id := range r.config.dropped {
 		exists := func(*metav1.PartialObjectMetadata, bool) bool { return true }
 		// The watch is not shared: that one would show Kiln the name of every Secret in the cluster.
-		source := feed.SourceOf(nil, string(id.Kind), r.ConfigStore().Resource(id.Kind).Namespace, r.Namespace)
+		source := feed.Unshared(string(id.Kind), r.ConfigStore().Metadata(id.Kind))
 		found, synced, err := open(r, source, feed.Filter{Fields: "metadata.name=" + id.Name}, exists).List()
 		if synced && err == nil && len(found) == 0 {
 			state.GoneConfig = append(state.GoneConfig, id.String())

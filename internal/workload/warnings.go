@@ -29,7 +29,7 @@ func (r *Reader) Warnings(state *State) []Warning {
 	}
 	filter := feed.Filter{Fields: "type=Warning,involvedObject.uid=" + string(state.UID)}
 	trim := func(e *corev1.Event, _ Warning) Warning { return Warning{e.LastTimestamp.Time, e.Reason, e.Message} }
-	warnings, _, _ := open(r, feed.SourceOf(nil, "events", r.Cluster.Core.Events, r.Namespace), filter, trim).List()
+	warnings, _, _ := open(r, feed.Unshared("events", r.Cluster.Core.Events(r.Namespace)), filter, trim).List()
 	return warnings
 }
 

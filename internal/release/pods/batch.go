@@ -112,8 +112,8 @@ func (t *Target) notStarted(spare int32) string {
 		// No more can start until these are let into traffic.
 		waiting := count(t.new, func(pod target.Pod) bool { return pod.Gated && pod.Started })
 		// A disruption budget counts them as unavailable too, and may allow fewer than maxUnavailable does.
-		useUpBudget := t.BudgetRefuses && waiting > 0 && t.started == length(t.new) && length(t.Pods) >= t.Size
-		if waiting >= t.mover.sample() || useUpBudget || t.started+t.mover.withoutRoom(want) >= enough {
+		budgetUsedUp := t.BudgetRefuses && waiting > 0 && t.started == length(t.new) && length(t.Pods) >= t.Size
+		if waiting >= t.mover.sample() || budgetUsedUp || t.started+t.mover.withoutRoom(want) >= enough {
 			return ""
 		}
 	}

@@ -30,12 +30,7 @@ type Store struct {
 
 // Metadata is a client that reads no content.
 func (s Store) Metadata(kind podconfig.Kind) metadata.ResourceInterface {
-	return s.Resource(kind).Namespace(s.Namespace)
-}
-
-// Resource is Metadata for any namespace.
-func (s Store) Resource(kind podconfig.Kind) metadata.Getter {
-	return s.Cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource(string(kind) + "s"))
+	return s.Cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource(string(kind) + "s")).Namespace(s.Namespace)
 }
 
 // Get returns an object, or nil if there is none.
